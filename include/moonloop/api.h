@@ -1,0 +1,35 @@
+/* Requests to the API server by kind, which discovery turns into paths. */
+#ifndef MOONLOOP_API_H
+#define MOONLOOP_API_H
+
+#include "moonloop/client.h"
+
+typedef struct ml_api ml_api;
+
+/* Everything is copied. */
+typedef struct {
+    const char *method;
+    const char *kind;      /* "v1/Secret", "apps/v1/Deployment" */
+    const char *namespace; /* ignored for a cluster-wide kind */
+    const char *name;      /* NULL to list or create */
+    const char *subresource;
+    const char *query; /* without "?", already escaped */
+    const char *content_type;
+    const char *body;
+    size_t body_len;
+    const char *path; /* when set, sent as it is, in place of kind to query */
+    ml_gate gate;
+} ml_api_request;
+
+/* `client` must outlive it. */
+ml_api *ml_api_new(ml_clock *clock, ml_client *client);
+/* Its calls and watches must have ended. Accepts NULL. */
+void ml_api_free(ml_api *api);
+
+/*
+ * An unknown kind ends with reason "NotServed". A namespaced kind without a namespace, other than
+ * in a list, ends with "Invalid".
+ */
+ml_call *ml_api_send(ml_api *api, const ml_api_request *request, ml_reply_fn done, void *data);
+
+#endif

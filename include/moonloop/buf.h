@@ -1,0 +1,27 @@
+/* A growable byte buffer. `{0}` is empty; once written to, `data` ends in a NUL. */
+#ifndef MOONLOOP_BUF_H
+#define MOONLOOP_BUF_H
+
+#include "moonloop/alloc.h"
+
+typedef struct {
+    char *data;
+    size_t len;
+    size_t cap;
+} ml_buf;
+
+/* Makes room for `extra` more bytes and a NUL. */
+void ml_buf_reserve(ml_buf *buf, size_t extra);
+void ml_buf_add(ml_buf *buf, const void *data, size_t len);
+void ml_buf_putc(ml_buf *buf, char c);
+void ml_buf_puts(ml_buf *buf, const char *text);
+void ml_buf_printf(ml_buf *buf, const char *format, ...) ML_PRINTF(2);
+/* Shortens to `len` bytes and keeps the memory. */
+void ml_buf_truncate(ml_buf *buf, size_t len);
+/* Never NULL. */
+const char *ml_buf_text(const ml_buf *buf);
+/* Hands the text to the caller and leaves the buffer empty. */
+char *ml_buf_take(ml_buf *buf);
+void ml_buf_free(ml_buf *buf);
+
+#endif

@@ -1,0 +1,63 @@
+/* An asynchronous HTTP client: one pool of connections on one loop. Redirects are not followed. */
+#ifndef MOONLOOP_HTTP_H
+#define MOONLOOP_HTTP_H
+
+#include "moonloop/call.h"
+#include "moonloop/clock.h"
+
+#define ML_HTTP_MAX_BODY ((size_t)64 << 20)
+
+typedef struct ml_http ml_http;
+
+/* Files are paths and `_pem` is contents. A CA given here replaces the system's. */
+typedef struct {
+    const char *ca_file, *ca_path, *ca_pem;
+    const char *cert_file, *cert_pem, *key_file, *key_pem;
+    const char *server_name;
+    bool insecure;
+} ml_tls;
+
+/* Everything is copied. */
+typedef struct {
+    const char *method;  /* GET by default */
+    const char *url;     /* http or https */
+    const char *headers; /* lines of "Name: value\n" */
+    const char *body;
+    size_t body_len;
+    double timeout;  /* for the whole exchange, waiting for a connection included; 0 is none */
+    size_t max_body; /* of a reply that is not streamed; 0 is ML_HTTP_MAX_BODY */
+    ml_tls tls;
+    const char *proxy;      /* NULL follows the environment; "" is none */
+    const char *connect_to; /* HOST:PORT to dial in place of the URL's */
+    bool once;              /* on a connection of its own, closed afterwards */
+    bool compressed;        /* accept gzip */
+    struct {
+        const char *region, *service, *access_key, *secret_key;
+    } sigv4; /* signs when `service` is set */
+    ml_gate gate;
+    bool readonly; /* changes nothing, whatever its method */
+    bool probe;    /* sent by the prober */
+    /*
+     * When set, the body of a 2xx reply arrives here piece by piece, with the status and headers,
+     * and the last callback has none of it. Any other body is collected as usual.
+     */
+    ml_reply_fn on_chunk;
+} ml_http_request;
+
+typedef struct {
+    int max_host_connections; /* 0 is no limit */
+} ml_http_options;
+
+/* `clock` must be that of `loop`. */
+ml_http *ml_http_new(struct uv_loop_s *loop, ml_clock *clock, const ml_http_options *options);
+/* Cancels what is under way. Accepts NULL. */
+void ml_http_close(ml_http *http);
+
+ml_call *ml_http_send(ml_http *http, const ml_http_request *request, ml_reply_fn done, void *data);
+/* Breaks every connection, so that transfers fail now and later ones dial afresh. */
+void ml_http_drop_connections(ml_http *http);
+
+/* The value of the header with that lower-case name, for the caller to free, or NULL. */
+char *ml_reply_header(const ml_reply *reply, const char *name);
+
+#endif

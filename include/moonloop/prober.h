@@ -1,0 +1,36 @@
+/*
+ * Asks each of a key's targets over HTTP until all have passed. A request is JSON, with the fields
+ * of `ml.Probe` in scripts/moonloop/types.lua.
+ */
+#ifndef MOONLOOP_PROBER_H
+#define MOONLOOP_PROBER_H
+
+#include "moonloop/http.h"
+#include "moonloop/json.h"
+
+typedef struct ml_prober ml_prober;
+
+typedef struct {
+    ml_call *(*send)(void *data, const ml_http_request *request, ml_reply_fn done, void *done_data);
+    /* Once, when the last target of `key` passes; never from inside ml_prober_probe. */
+    void (*passed)(void *data, const char *key);
+    void *data;
+} ml_prober_hooks;
+
+ml_prober *ml_prober_new(ml_clock *clock, const ml_prober_hooks *hooks);
+void ml_prober_free(ml_prober *prober);
+
+/*
+ * Sets `ready` to whether all targets have passed. Another version starts over; the same version
+ * with other targets keeps the passes so far. A bad request changes nothing.
+ */
+int ml_prober_probe(ml_prober *prober, const char *key, ml_json request, bool *ready,
+                    ml_error *error);
+/* The version that `key` last asked for, or NULL if it is unknown. */
+const char *ml_prober_state(const ml_prober *prober, const char *key, bool *ready);
+/* Stops and forgets `key`. */
+void ml_prober_cancel(ml_prober *prober, const char *key);
+/* Every waiting target at this address counts as passed, under every key. */
+void ml_prober_excuse(ml_prober *prober, const char *ip);
+
+#endif

@@ -1,0 +1,18 @@
+/* Kubernetes label selectors, in their text form. */
+#ifndef MOONLOOP_SELECTOR_H
+#define MOONLOOP_SELECTOR_H
+
+#include "moonloop/json.h"
+
+typedef struct ml_selector ml_selector;
+
+int ml_selector_parse(const char *text, ml_selector **selector, ml_error *error);
+void ml_selector_free(ml_selector *selector);
+
+/* A NULL or empty selector matches everything. `labels` may be missing. */
+bool ml_selector_matches(const ml_selector *selector, ml_json labels);
+
+/* The first label that must have one exact value, which an index can find. Accepts NULL. */
+bool ml_selector_equality(const ml_selector *selector, const char **key, const char **value);
+
+#endif
