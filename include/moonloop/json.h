@@ -33,7 +33,10 @@ typedef struct {
     bool object;
 } ml_json_iter;
 
+/* Accepts RFC 8259 in valid UTF-8, and nothing else. Errors give the line and column. */
 int ml_json_parse(const char *text, size_t len, ml_json *value, ml_error *error);
+/* As ml_json_parse, but anything may follow the value. */
+int ml_json_parse_first(const char *text, size_t len, ml_json *value, ml_error *error);
 ml_json_type ml_json_typeof(ml_json value);
 
 /* Over the members of an object or the items of an array; anything else is empty. */
@@ -52,7 +55,25 @@ bool ml_json_text(ml_json value, ml_buf *out);
 /* A string decoded, for the caller to free; NULL for any other type. */
 char *ml_json_strdup(ml_json value);
 
-/* Appends a quoted string that the API server's YAML parser also reads unchanged. */
-void ml_json_quote(ml_buf *out, const char *text, size_t len);
+/* The end of the value that starts at `p`, in parsed text that ends at `end`. */
+const char *ml_json_skip(const char *p, const char *end);
+
+static inline const char *ml_json_skip_space(const char *p, const char *end)
+{
+    while (p < end && (unsigned char)*p <= ' ' &&
+           (*p == ' ' || *p == '\n' || *p == '\t' || *p == '\r'))
+        p++;
+    return p;
+}
+
+/*
+ * Appends a quoted string that the API server's YAML parser also reads unchanged. Bytes that are
+ * not UTF-8 become U+FFFD, and make the result false.
+ */
+bool ml_json_quote(ml_buf *out, const char *text, size_t len);
+/* As ml_json_quote, with exactly the escapes of Go's encoding/json, which include <, > and &. */
+bool ml_json_quote_html(ml_buf *out, const char *text, size_t len);
+/* Appends a finite number as Go does: the shortest text that reads back exactly. */
+void ml_json_add_number(ml_buf *out, double number);
 
 #endif

@@ -2,10 +2,26 @@
 #ifndef MOONLOOP_METRICS_H
 #define MOONLOOP_METRICS_H
 
+#include <stdbool.h>
+
 #include "moonloop/buf.h"
+#include "moonloop/error.h"
+
+#define ML_METRICS_MAX_NAMES 1000
+#define ML_METRICS_MAX_SERIES 2000 /* for each name */
+#define ML_METRICS_MAX_BUCKETS 64
 
 typedef enum { ML_COUNTER, ML_GAUGE, ML_HISTOGRAM } ml_metric_type;
 typedef struct ml_metric ml_metric;
+
+/*
+ * Optional before ml_metric_get: says why a name cannot be used, and chooses a histogram's buckets
+ * (`count` 0 for the usual ones). They cannot change once it has a series, and are then ignored.
+ */
+int ml_metric_declare(ml_metric_type type, const char *name, const char *help,
+                      const double *buckets, size_t count, ml_error *error);
+/* Whether a metric of that type may have a label of that name. */
+bool ml_metric_label_valid(ml_metric_type type, const char *label);
 
 /*
  * Finds or makes one series, which lives as long as the process. `labels` is name, value, ...,

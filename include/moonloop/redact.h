@@ -4,6 +4,9 @@
 
 #include "moonloop/buf.h"
 
+#define ML_REDACT_MIN_LENGTH 6 /* anything shorter would blot out ordinary text */
+#define ML_REDACT_MAX_SECRETS 16384
+
 /* Remembers a secret. Memory is bounded: the one least recently added is forgotten first. */
 void ml_redact_add(const char *secret, size_t len);
 /* Appends `text` with each known secret replaced by "[redacted]". */

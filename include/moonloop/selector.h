@@ -9,6 +9,10 @@ typedef struct ml_selector ml_selector;
 int ml_selector_parse(const char *text, ml_selector **selector, ml_error *error);
 void ml_selector_free(ml_selector *selector);
 
+/* Whether Kubernetes allows that as the key, or the value, of a label. */
+int ml_label_check_key(const char *key, size_t len, ml_error *error);
+int ml_label_check_value(const char *value, size_t len, ml_error *error);
+
 /* A NULL or empty selector matches everything. `labels` may be missing. */
 bool ml_selector_matches(const ml_selector *selector, ml_json labels);
 

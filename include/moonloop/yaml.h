@@ -4,7 +4,14 @@
 
 #include "moonloop/json.h"
 
-/* Appends a JSON array with one item for each document that is not empty. */
+#define ML_YAML_MAX_SIZE (16 << 20)
+#define ML_YAML_MAX_DEPTH 200
+#define ML_YAML_MAX_EXPANSION (16 << 20) /* bytes of JSON that anchors and aliases may copy */
+
+/*
+ * Appends a JSON array with one item for each document that is not empty. On failure `out` is
+ * unchanged, and the error gives the line and column.
+ */
 int ml_yaml_to_json(const char *text, size_t len, ml_buf *out, ml_error *error);
 
 #endif
