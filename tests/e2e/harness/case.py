@@ -1,0 +1,141 @@
+"""The base class of end-to-end tests."""
+
+import contextlib
+import functools
+import itertools
+import json
+import signal
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+from cluster import Cluster
+
+from . import crds, identity
+from .audit import Audit
+from .cleanup import remove_created
+from .consul import Consul
+from .kube import Kube, address, new_object
+from .process import Moonloop, Scripts, run_moonloop
+from .waiting import TIMEOUT, eventually
+
+_numbers = itertools.count(1)
+_shared_cluster = functools.cache(Cluster)
+
+
+class TestCase(unittest.TestCase):
+    """Gives each test a fresh `namespace`, a `folder` for files, and an empty Consul.
+
+    The cluster is shared, so afterwards every object that the test or its processes created is
+    removed, and servers that it stopped are started. What `setUpClass` creates lasts for the class.
+    A subclass that overrides `setUp` or `setUpClass` calls it first.
+    """
+
+    servers = ()  # "consul" and "moto", if needed
+    crds = ()  # installed for the class; see `harness.crd`
+    rules = staticmethod(identity.everything)
+    maxDiff = None
+
+    @classmethod
+    def setUpClass(cls):
+        cls.cluster = _shared_cluster()
+        cls.cluster.start(*cls.servers)
+        cls.kube = Kube(cls.cluster)
+        cls.audit = Audit(cls.cluster, cls.kube)
+        cls.consul = Consul(cls.cluster.consul_address)
+        cls.addClassCleanup(cls._restore, cls.audit.mark())
+        cls.install_crds(*cls.crds)
+
+    def setUp(self):
+        self.processes = []
+        folder = tempfile.TemporaryDirectory()
+        self.folder = Path(folder.name)
+        self.addCleanup(folder.cleanup)
+        self.addCleanup(self._restore, self.audit.mark())
+        self.namespace = self.new_namespace()
+
+    @classmethod
+    def _restore(cls, mark):
+        cls.cluster.start(*cls.servers)
+        remove_created(cls.kube, cls.audit.since(mark))
+        if "consul" in cls.servers:
+            cls.consul.clear()
+
+    @classmethod
+    def install_crds(cls, *definitions):
+        crds.install(cls.kube, definitions)
+
+    def new_namespace(self, name=None, labels=None):
+        """Creates a namespace, and returns its name."""
+        name = name or f"test-{next(_numbers)}"
+        self.kube.create(new_object("v1/Namespace", None, name, labels=labels))
+        return name
+
+    def object(self, kind, name, **fields):
+        """As `new_object`, in this test's namespace. It is not sent."""
+        return new_object(kind, self.namespace, name, **fields)
+
+    def get(self, kind, name):
+        """An object in this test's namespace, or None."""
+        return self.kube.get(kind, self.namespace, name)
+
+    def live(self, obj):
+        """The object as it is now, or None."""
+        return self.kube.get(*address(obj))
+
+    def moonloop(self, controllers, *, scripts=None, settings=None, flags=(), env=None, start=True):
+        """Starts `moonloop run --controllers CONTROLLERS`, and does not wait for it.
+
+        `scripts` maps file names to their text, or is a `Scripts`. A key of `settings` with no dot
+        belongs to the first controller. In `env`, None unsets. The kubeconfig, named by KUBECONFIG,
+        has the test's namespace. If the test fails, the log is shown; a crash fails the test.
+        """
+        name = f"moonloop-{len(self.processes) + 1}"
+        arguments = ["--controllers", controllers, *map(str, flags)]
+        if isinstance(scripts, dict):
+            scripts = Scripts(self.folder / f"{name}-scripts", scripts)
+        if scripts:
+            arguments += ["--scripts", str(scripts.path)]
+        for key, value in (settings or {}).items():
+            key = key if "." in key else f"{controllers.split(',')[0]}.{key}"
+            arguments += ["--set", f"{key}={value if isinstance(value, str) else json.dumps(value)}"]
+
+        account = identity.Identity(self.kube, self.namespace, name)
+        account.grant(self.rules(arguments))
+        kubeconfig = self.folder / f"{name}.kubeconfig"
+        self.cluster.write_kubeconfig(kubeconfig, account.token, self.namespace)
+        environment = self._environment({"KUBECONFIG": kubeconfig, **(env or {})})
+
+        process = Moonloop(arguments, environment, self.folder / f"{name}.log", scripts, account, self.audit)
+        self.processes.append(process)
+        self.addCleanup(self._end, process)
+        if start:
+            process.start()
+        return process
+
+    def command(self, *arguments, env=None):
+        """Runs `moonloop ARGUMENTS` to its end as the administrator; see `run_moonloop`."""
+        return run_moonloop(*arguments, env=self._environment(env or {}), cwd=self.folder)
+
+    def assert_becomes(self, read, expected, timeout=TIMEOUT):
+        """Waits until `read()` equals `expected`."""
+        eventually(lambda: self.assertEqual(read(), expected) is None, "a value", timeout)
+
+    @contextlib.contextmanager
+    def assert_no_writes(self, process, seconds=1):
+        """Fails if the process writes to Kubernetes during the block, or that long after it."""
+        mark = self.audit.mark()
+        yield
+        time.sleep(seconds)
+        self.assertEqual(process.writes(since=mark), [])
+
+    def _environment(self, changes):
+        merged = {**self.cluster.environment(), **changes}
+        return {name: str(value) for name, value in merged.items() if value is not None}
+
+    def _end(self, process):
+        process.kill()
+        crashes = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE)
+        if process.returncode and -process.returncode in crashes:
+            self.fail(f"moonloop crashed with {signal.Signals(-process.returncode).name}")

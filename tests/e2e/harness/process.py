@@ -1,0 +1,146 @@
+"""The moonloop program under test, and its scripts folder."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+from signal import SIGCONT, SIGTERM
+
+from cluster import ROOT
+
+from .audit import WRITES
+from .waiting import TIMEOUT, eventually
+
+BINARY = Path(os.environ.get("MOONLOOP") or ROOT / "build/moonloop").absolute()
+
+
+def run_moonloop(*arguments, **options):
+    """Runs a command that ends by itself. The result has `returncode`, `stdout` and `stderr`."""
+    options = {"stdin": subprocess.DEVNULL, "timeout": TIMEOUT, **options}
+    return subprocess.run([BINARY, *arguments], capture_output=True, encoding="utf-8", **options)
+
+
+class Scripts:
+    """A folder for `--scripts`."""
+
+    def __init__(self, path, files=None):
+        self.path = path
+        path.mkdir(parents=True, exist_ok=True)
+        for name, text in (files or {}).items():
+            self.write(name, text)
+
+    def write(self, name, text):
+        """Saves in place."""
+        (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.path / name).write_text(text, encoding="utf-8")
+
+    def write_by_rename(self, name, text):
+        self.write(f"{name}.tmp", text)
+        (self.path / f"{name}.tmp").rename(self.path / name)
+
+    def remove(self, name):
+        (self.path / name).unlink()
+
+
+class Moonloop:
+    """One `moonloop run`. Its log and its requests add up over restarts."""
+
+    def __init__(self, arguments, environment, log_file, scripts, identity, audit):
+        self.arguments = arguments
+        self.environment = environment
+        self.scripts = scripts
+        self.identity = identity
+        self._log_file = log_file
+        self._audit = audit
+        self._created = audit.mark()
+        self._read_up_to = 0
+        self._process = None
+        log_file.touch()
+
+    @property
+    def pid(self):
+        return self._process.pid
+
+    @property
+    def returncode(self):
+        """None until it has exited."""
+        return self._process and self._process.poll()
+
+    @property
+    def running(self):
+        return self._process is not None and self.returncode is None
+
+    @property
+    def log(self):
+        """All that it has printed."""
+        return self._log_file.read_text(encoding="utf-8", errors="replace")
+
+    def start(self):
+        self.skip_log()
+        with open(self._log_file, "ab") as log:
+            self._process = subprocess.Popen(
+                [BINARY, "run", *self.arguments],
+                env=self.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+
+    def signal(self, number):
+        self._process.send_signal(number)
+
+    def wait(self, timeout=TIMEOUT):
+        """Its exit code."""
+        return self._process.wait(timeout)
+
+    def stop(self, number=SIGTERM):
+        """Asks it to stop, and fails unless it exits with 0."""
+        self.signal(number)
+        self.signal(SIGCONT)
+        if self.wait() != 0:
+            raise AssertionError(f"moonloop exited with {self.returncode}")
+
+    def kill(self):
+        if self.running:
+            self._process.kill()
+            self.wait()
+
+    def restart(self):
+        self.stop()
+        self.start()
+
+    def skip_log(self):
+        """Makes `wait_for_log` ignore what has been printed so far."""
+        self._read_up_to = self.log.count("\n")
+
+    def wait_for_log(self, pattern, timeout=TIMEOUT):
+        """The next line that matches a regular expression, after the last one waited for."""
+
+        def find():
+            running = self.running
+            lines = self.log.split("\n")[:-1]
+            for number in range(self._read_up_to, len(lines)):
+                if re.search(pattern, lines[number]):
+                    self._read_up_to = number + 1
+                    return lines[number]
+            if not running:
+                raise RuntimeError(f"moonloop exited with {self.returncode} before logging {pattern!r}")
+            return None
+
+        return eventually(find, f"a log line that matches {pattern!r}", timeout)
+
+    def requests(self, *verbs, resource=None, since=None):
+        """Its requests for objects: all, or those with these verbs, to a plural, after `audit.mark()`."""
+        return [
+            request
+            for request in self._audit.since(self._created if since is None else since)
+            if request.user == self.identity.user
+            and request.resource
+            and (not verbs or request.verb in verbs)
+            and resource in (None, request.resource)
+        ]
+
+    def writes(self, resource=None, since=None):
+        """Its writes, failed ones and Events included. Leases count only if asked for."""
+        requests = self.requests(*WRITES, resource=resource, since=since)
+        return [request for request in requests if resource or request.resource != "leases"]
