@@ -1,0 +1,93 @@
+-- Finds the command, parses its flags, and turns its failure into one line and an exit code.
+local failure = require("host.failure")
+local flags = require("cli.flags")
+local native = require("host.native")
+local suggest = require("moonloop.internal.suggest")
+
+---What each file runtime/cli/NAME.lua returns.
+---@class cli.Command
+---@field summary string one line
+---@field flags cli.Flag[]
+---@field arguments? string their names in the usage line; without it, the command takes none
+---@field passthrough? boolean unknown flags join the arguments, in order
+---@field more_help? fun(options: table): string
+---@field run async fun(options: table, arguments: string[]): integer? the exit code; nil is 0
+
+local M = {}
+
+local ORDER =
+  { "run", "check", "test", "new", "eject", "diff", "push", "status", "rollback", "rbac", "explain" }
+
+---@return string[]
+function M.names()
+  local names = {}
+  for _, name in ipairs(ORDER) do
+    if native.builtin("runtime/cli/" .. name .. ".lua") then
+      names[#names + 1] = name
+    end
+  end
+  return names
+end
+
+---@return string
+local function overview()
+  local lines = { "Usage: moonloop COMMAND [FLAGS]", "", "Runs Kubernetes controllers written in Lua.", "" }
+  for _, name in ipairs(M.names()) do
+    lines[#lines + 1] = ("  %-10s %s"):format(name, require("cli." .. name).summary)
+  end
+  lines[#lines + 1] = "\n`moonloop COMMAND --help` lists its flags. `moonloop --version` prints the version."
+  return table.concat(lines, "\n") .. "\n"
+end
+
+---@param name string
+---@return cli.Command
+local function find(name)
+  for _, known in ipairs(M.names()) do
+    if known == name then
+      return require("cli." .. name)
+    end
+  end
+  error(failure.usage(("unknown command %q%s"):format(name, suggest.hint(name, M.names()))))
+end
+
+---@async
+---@param argv string[]
+---@return integer?
+local function dispatch(argv)
+  local name = argv[1]
+  if name == "help" and argv[2] then
+    name, argv = argv[2], { argv[2], "--help" }
+  end
+  if not name then
+    io.stderr:write(overview())
+    return 2
+  elseif name == "--help" or name == "-h" or name == "help" then
+    io.stdout:write(overview())
+    return 0
+  elseif name == "--version" or name == "version" then
+    io.stdout:write("moonloop ", native.version, "\n")
+    return 0
+  end
+  local command = find(name)
+  local options, arguments = flags.parse(command, { unpack(argv, 2) })
+  if options.help then
+    io.stdout:write(flags.help(name, command), command.more_help and command.more_help(options) or "")
+    return 0
+  end
+  return command.run(options, arguments)
+end
+
+---@async
+---@param argv string[]
+---@return integer
+function M.main(argv)
+  local ok, result = xpcall(dispatch, failure.trace, argv)
+  io.stdout:flush()
+  if ok then
+    return result or 0
+  end
+  io.stderr:write("moonloop: ", native.redact(tostring(result)), "\n")
+  return failure.is(result) and result.code or 1
+end
+
+return M

@@ -1,0 +1,20 @@
+/* Bindings that both the host and the sandbox have. */
+#ifndef MOONLOOP_LUA_COMMON_H
+#define MOONLOOP_LUA_COMMON_H
+
+#include <lua.h>
+
+#include "moonloop/api.h"
+#include "moonloop/events.h"
+
+/* Adds them to the table on top. */
+void ml_lua_add_common(lua_State *L);
+
+/* Pushes a built-in Lua file as a function. The file must exist. */
+void ml_lua_load_builtin(lua_State *L, const char *path);
+
+/* These read the table at `index`, whose strings the result borrows. They may raise. */
+ml_api_request ml_lua_check_request(lua_State *L, int index);
+ml_event ml_lua_check_event(lua_State *L, int index);
+
+#endif

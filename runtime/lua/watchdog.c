@@ -1,0 +1,75 @@
+/*
+ * A timer on this thread's CPU clock counts ticks, so it costs nothing at rest, and a process that
+ * is frozen or starved does not blame its scripts.
+ */
+#include "moonloop/lua_watchdog.h"
+
+#include <math.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "moonloop/health.h"
+#include "moonloop/log.h"
+
+#define TICK_MS 10
+#define STUCK_TICKS (2000 / TICK_MS)
+
+static lua_State *_Atomic guarded;
+static volatile sig_atomic_t ticks_left;
+
+/* Raising would hang on a looping xpcall handler. Where it cannot yield, lua_yield raises. */
+static void hook(lua_State *L, lua_Debug *debug)
+{
+    (void)debug;
+    lua_yield(L, 0);
+}
+
+static void on_tick(int number, siginfo_t *info, void *context)
+{
+    (void)number;
+    (void)context;
+    lua_State *L = guarded;
+    if (!L)
+        return;
+    ticks_left -= 1 + info->si_overrun;
+    if (ticks_left <= 0)
+        lua_sethook(L, hook, LUA_MASKCOUNT, 1);
+    if (ticks_left <= -STUCK_TICKS)
+        ml_health_set_stuck(true);
+}
+
+static void start_ticking(void)
+{
+    struct sigaction action = {.sa_sigaction = on_tick, .sa_flags = SA_SIGINFO | SA_RESTART};
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGVTALRM};
+    event._sigev_un._tid = gettid();
+    struct timespec tick = {.tv_nsec = TICK_MS * 1000000L};
+    timer_t timer;
+    if (sigaction(SIGVTALRM, &action, NULL) < 0 ||
+        timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer) < 0 ||
+        timer_settime(timer, 0, &(struct itimerspec){tick, tick}, NULL) < 0)
+        ml_log(ML_WARN, "this system has no CPU timer, so a runaway script cannot be stopped");
+}
+
+void ml_watchdog_guard(lua_State *L, double seconds)
+{
+    static bool ticking;
+    if (!ticking)
+        start_ticking();
+    ticking = true;
+    /* The first tick may come at once, so it takes two to prove anything. */
+    ticks_left = (int)fmax(2, fmin(seconds, 86400) * 1000 / TICK_MS);
+    guarded = L;
+}
+
+bool ml_watchdog_release(void)
+{
+    lua_State *L = atomic_exchange(&guarded, NULL);
+    if (ticks_left > 0)
+        return false;
+    lua_sethook(L, NULL, 0, 0);
+    ml_health_set_stuck(false);
+    return true;
+}

@@ -1,0 +1,47 @@
+-- A script's narrow view of the machine. It holds on to what the sandbox then hides.
+local errors = require("moonloop.internal.errors")
+
+local MAX_FILE = 1024 * 1024
+
+-- Pure modules are also loaded by specs, in the host.
+local native = require(package.preload["host.native"] and "host.native" or "moonloop.internal.core")
+local open = io.open
+
+local M = { getenv = os.getenv }
+
+---@param path string
+---@return string?
+---@return ml.Error?
+function M.read_file(path)
+  if type(path) ~= "string" then
+    error("read_file takes a path, not " .. type(path), 2)
+  end
+  -- Opening a pipe or a device could block the whole process.
+  local info, err = native.stat(path)
+  if not info then
+    return nil, errors.new("NotFound", tostring(err))
+  elseif info.type ~= "file" then
+    return nil, errors.new("Invalid", path .. ": not a regular file")
+  end
+  local file, problem = open(path, "rb")
+  if not file then
+    return nil, errors.new("Unreadable", tostring(problem))
+  end
+  local text, failed = file:read(math.min(math.max(info.size, 65536), MAX_FILE) + 1)
+  file:close()
+  if failed then
+    return nil, errors.new("Unreadable", path .. ": " .. failed)
+  elseif text and #text > MAX_FILE then
+    return nil, errors.new("TooLarge", path .. ": larger than 1 MiB")
+  end
+  return text or ""
+end
+
+---@param secret string
+function M.redact(secret)
+  if type(secret) == "string" then
+    native.add_secret(secret)
+  end
+end
+
+return M
