@@ -1,0 +1,47 @@
+# Each target first installs what it lacks; see tools/install.
+
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+MAKEFLAGS += --no-print-directory
+
+# Ends the command if make is killed.
+TIED := exec setpriv --pdeathsig KILL
+
+# $(call configure,FOLDER,OPTIONS)
+configure = cmake -S . -B $(1) --log-level=WARNING $(2) >/dev/null
+
+.PHONY: all test lint format demo cluster clean
+.NOTPARALLEL:
+
+all:
+	@tools/install build
+	@$(call configure,build,-DMOONLOOP_SANITIZE=OFF)
+	@cmake --build build --parallel $(JOBS) --target moonloop
+
+test:
+	@tools/install build test cluster consul moto
+	@$(call configure,build,-DMOONLOOP_TESTS=ON -DMOONLOOP_SANITIZE=OFF)
+	@$(call configure,build/sanitize,-DMOONLOOP_TESTS=ON -DMOONLOOP_SANITIZE=ON)
+	@cmake --build build --parallel $(JOBS)
+	@cmake --build build/sanitize --parallel $(JOBS)
+	@$(TIED) tests/run $(SUITES)
+
+lint:
+	@tools/install build lint
+	@$(call configure,build,-DMOONLOOP_TESTS=ON)
+	@tools/lint
+
+format:
+	@tools/install lint
+	@tools/lint --fix
+
+demo: all
+	@tools/install cluster consul
+	@$(TIED) tests/demo/run
+
+cluster: all
+	@tools/install cluster consul kubectl
+	@$(TIED) tests/demo/run --shell
+
+# Keeps build/tools, which is slow to fetch again.
+clean:
+	@test ! -d build || find build -mindepth 1 -maxdepth 1 ! -name tools -exec rm -rf {} +
