@@ -3,6 +3,7 @@
 #define MOONLOOP_API_H
 
 #include "moonloop/client.h"
+#include "moonloop/discovery.h"
 
 typedef struct ml_api ml_api;
 
@@ -26,9 +27,14 @@ ml_api *ml_api_new(ml_clock *clock, ml_client *client);
 /* Its calls and watches must have ended. Accepts NULL. */
 void ml_api_free(ml_api *api);
 
+ml_clock *ml_api_clock(const ml_api *api);
+ml_client *ml_api_client(const ml_api *api);
+ml_discovery *ml_api_discovery(const ml_api *api);
+
 /*
  * An unknown kind ends with reason "NotServed". A namespaced kind without a namespace, other than
- * in a list, ends with "Invalid".
+ * in a list, ends with "Invalid", as do a name that could change the path and a method other than
+ * GET or POST without a name.
  */
 ml_call *ml_api_send(ml_api *api, const ml_api_request *request, ml_reply_fn done, void *data);
 
