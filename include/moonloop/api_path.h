@@ -20,9 +20,11 @@ void ml_path_escape(ml_buf *out, const char *text);
 void ml_path_group(ml_buf *out, const char *api_version);
 /* Refuses anything but "VERSION/Kind" and "GROUP/VERSION/Kind". */
 int ml_path_check_kind(const char *kind, ml_error *error);
+/* Refuses a text that is not exactly one segment. `role`, such as "name", is for the message. */
+int ml_path_check_segment(const char *role, const char *text, ml_error *error);
 /*
  * Appends the path of a collection, an object or a subresource; what does not apply is NULL. An
- * empty namespace is none. Refuses a part that is not exactly one segment.
+ * empty namespace is none. Every part is checked.
  */
 int ml_path_build(ml_buf *out, const ml_resource *resource, const char *namespace, const char *name,
                   const char *subresource, ml_error *error);

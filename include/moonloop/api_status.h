@@ -9,6 +9,7 @@ typedef struct {
     int code;           /* the HTTP status; 0 without a usable answer */
     bool kind_gone;     /* a 404 about the path itself, and not about an object or a namespace */
     bool stale_version; /* the resourceVersion is too old for the server, or ahead of it */
+    bool namespace_terminating;
     double retry_after; /* 0 unless the server asked for a pause */
     ml_error error;
 } ml_status;

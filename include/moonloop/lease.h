@@ -16,7 +16,7 @@ typedef struct {
 
 /* Refuses times that cannot work. `config` must outlive the Lease. */
 int ml_lease_start(struct uv_loop_s *loop, const ml_kubeconfig *config,
-                   const ml_lease_options *options, ml_lease **lease, ml_error *error);
+                   const ml_lease_options *options, ml_lease **started, ml_error *error);
 /* Whether it is ours beyond doubt at this instant, even if the process has just been frozen. */
 bool ml_lease_held(ml_lease *lease);
 /* Releases it if held, which blocks for at most one request. Accepts NULL. */

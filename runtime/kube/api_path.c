@@ -35,12 +35,19 @@ int ml_path_check_kind(const char *kind, ml_error *error)
                    kind ? kind : "");
 }
 
-static int add_segment(ml_buf *out, const char *role, const char *text, ml_error *error)
+int ml_path_check_segment(const char *role, const char *text, ml_error *error)
 {
     /* Escaping is not enough: the server and proxies decode a path before they route it. */
     if (!*text || !strcmp(text, ".") || !strcmp(text, "..") || strpbrk(text, "/%"))
         return ml_fail(error, "invalid %s \"%s\": it may not be empty, . or .., nor hold / or %%",
                        role, text);
+    return 0;
+}
+
+static int add_segment(ml_buf *out, const char *role, const char *text, ml_error *error)
+{
+    if (ml_path_check_segment(role, text, error) < 0)
+        return -1;
     ml_buf_putc(out, '/');
     ml_path_escape(out, text);
     return 0;

@@ -32,6 +32,7 @@ static ml_status read_status(int code, ml_json object, const char *plain)
         .code = code,
         .kind_gone = code == 404 && !ml_json_get(details, "name").p,
         .stale_version = code == 410 || has_cause(details, "ResourceVersionTooLarge"),
+        .namespace_terminating = has_cause(details, "NamespaceTerminating"),
         .retry_after = ml_json_number(ml_json_get(details, "retryAfterSeconds"), 0),
     };
     char *message = ml_json_strdup(ml_json_get(object, "message"));
