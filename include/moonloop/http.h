@@ -2,6 +2,7 @@
 #ifndef MOONLOOP_HTTP_H
 #define MOONLOOP_HTTP_H
 
+#include "moonloop/buf.h"
 #include "moonloop/call.h"
 #include "moonloop/clock.h"
 
@@ -48,15 +49,23 @@ typedef struct {
     int max_host_connections; /* 0 is no limit */
 } ml_http_options;
 
-/* `clock` must be that of `loop`. */
+/* `clock` must be that of `loop`. `options` may be NULL. */
 ml_http *ml_http_new(struct uv_loop_s *loop, ml_clock *clock, const ml_http_options *options);
 /* Cancels what is under way. Accepts NULL. */
 void ml_http_close(ml_http *http);
 
+/*
+ * "Refused" means that no connection could be made, so nothing was sent. The gate is asked from
+ * inside libcurl, and must not start or cancel a call; the other callbacks may do anything.
+ */
 ml_call *ml_http_send(ml_http *http, const ml_http_request *request, ml_reply_fn done, void *data);
 /* Breaks every connection, so that transfers fail now and later ones dial afresh. */
 void ml_http_drop_connections(ml_http *http);
+/* Whether the latest reply came over HTTP/2, where requests share a connection. */
+bool ml_http_multiplexed(const ml_http *http);
 
+/* Appends a line to `headers`, unless the name is no token or the value has a control character. */
+bool ml_http_add_header(ml_buf *headers, const char *name, const char *value);
 /* The value of the header with that lower-case name, for the caller to free, or NULL. */
 char *ml_reply_header(const ml_reply *reply, const char *name);
 

@@ -1,0 +1,161 @@
+#include "sockets.h"
+
+#include <netinet/tcp.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "moonloop/alloc.h"
+
+/*
+ * The kernel alone notices a peer that has vanished, without waking the process. Keepalive covers
+ * an idle connection, and the user timeout one with data in flight.
+ */
+#define KEEPALIVE_IDLE_S 15
+#define KEEPALIVE_INTERVAL_S 5
+#define USER_TIMEOUT_MS 25000
+
+typedef struct {
+    uv_poll_t poll;
+    ml_list link;
+    ml_sockets *sockets;
+    curl_socket_t fd;
+    int events;
+    bool connection; /* else libcurl opened it itself, to hear from its resolver */
+} entry;
+
+static entry *track(ml_sockets *sockets, curl_socket_t fd, bool connection)
+{
+    entry *added = ML_NEW(entry);
+    if (uv_poll_init_socket(sockets->loop, &added->poll, fd) < 0) {
+        free(added);
+        return NULL;
+    }
+    added->poll.data = added;
+    added->sockets = sockets;
+    added->fd = fd;
+    added->connection = connection;
+    ml_list_append(&sockets->all, &added->link);
+    return added;
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    free(handle->data);
+}
+
+static void forget(entry *tracked)
+{
+    ml_list_remove(&tracked->link);
+    uv_close((uv_handle_t *)&tracked->poll, on_closed);
+}
+
+static entry *find(ml_sockets *sockets, curl_socket_t fd)
+{
+    ML_LIST_EACH (&sockets->all, link) {
+        entry *tracked = ML_CONTAINER(link, entry, link);
+        if (tracked->fd == fd)
+            return tracked;
+    }
+    return NULL;
+}
+
+static void on_poll(uv_poll_t *poll, int status, int events)
+{
+    entry *tracked = poll->data;
+    int flags = (events & UV_READABLE ? CURL_CSELECT_IN : 0) |
+                (events & UV_WRITABLE ? CURL_CSELECT_OUT : 0);
+    if (status < 0) {
+        /* libuv has stopped polling. Reading gets the cause, and a reply that came before it. */
+        flags = CURL_CSELECT_ERR | CURL_CSELECT_IN;
+        uv_poll_start(poll, tracked->events, on_poll);
+    }
+    tracked->sockets->ready(tracked->sockets->data, tracked->fd, flags);
+}
+
+static int on_interest(CURL *easy, curl_socket_t fd, int what, void *data, void *assigned)
+{
+    (void)easy;
+    ml_sockets *sockets = data;
+    entry *tracked = assigned ? assigned : find(sockets, fd);
+    if (what == CURL_POLL_REMOVE && (!tracked || !tracked->connection)) {
+        if (tracked)
+            forget(tracked);
+        return 0;
+    }
+    if (!tracked)
+        tracked = track(sockets, fd, false);
+    if (!tracked)
+        return 0; /* the transfer meets its deadline; an error here would disable the whole pool */
+    int events = 0;
+    if (what != CURL_POLL_REMOVE) {
+        curl_multi_assign(sockets->multi, fd, tracked);
+        events = (what & CURL_POLL_IN ? UV_READABLE : 0) | (what & CURL_POLL_OUT ? UV_WRITABLE : 0);
+    }
+    /* No events stops the polling. */
+    if (events != tracked->events)
+        uv_poll_start(&tracked->poll, events, on_poll);
+    tracked->events = events;
+    return 0;
+}
+
+static void set_option(curl_socket_t fd, int level, int name, int value)
+{
+    setsockopt(fd, level, name, &value, sizeof value);
+}
+
+static curl_socket_t on_open(void *data, curlsocktype purpose, struct curl_sockaddr *address)
+{
+    (void)purpose;
+    curl_socket_t fd = socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+    if (fd < 0)
+        return CURL_SOCKET_BAD;
+    if (!track(data, fd, true)) {
+        close(fd);
+        return CURL_SOCKET_BAD;
+    }
+    set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+    set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_IDLE_S);
+    set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_INTERVAL_S);
+    set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, USER_TIMEOUT_MS);
+    return fd;
+}
+
+static int on_close(void *data, curl_socket_t fd)
+{
+    entry *tracked = find(data, fd);
+    if (tracked)
+        forget(tracked);
+    return close(fd);
+}
+
+void ml_sockets_init(ml_sockets *sockets, uv_loop_t *loop, CURLM *multi,
+                     void (*ready)(void *data, curl_socket_t fd, int flags), void *data)
+{
+    *sockets = (ml_sockets){.loop = loop, .multi = multi, .ready = ready, .data = data};
+    ml_list_init(&sockets->all);
+    curl_multi_setopt(multi, CURLMOPT_SOCKETFUNCTION, on_interest);
+    curl_multi_setopt(multi, CURLMOPT_SOCKETDATA, sockets);
+}
+
+void ml_sockets_close(ml_sockets *sockets)
+{
+    ML_LIST_EACH (&sockets->all, link)
+        forget(ML_CONTAINER(link, entry, link));
+}
+
+void ml_sockets_serve(ml_sockets *sockets, CURL *easy)
+{
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, on_open);
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, sockets);
+    curl_easy_setopt(easy, CURLOPT_CLOSESOCKETFUNCTION, on_close);
+    curl_easy_setopt(easy, CURLOPT_CLOSESOCKETDATA, sockets);
+}
+
+void ml_sockets_shutdown(ml_sockets *sockets)
+{
+    ML_LIST_EACH (&sockets->all, link) {
+        entry *tracked = ML_CONTAINER(link, entry, link);
+        if (tracked->connection)
+            shutdown(tracked->fd, SHUT_RDWR);
+    }
+}

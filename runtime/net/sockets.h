@@ -1,0 +1,30 @@
+/* Opens, polls and closes the sockets of one libcurl multi handle on a libuv loop. */
+#ifndef MOONLOOP_NET_SOCKETS_H
+#define MOONLOOP_NET_SOCKETS_H
+
+#include <curl/curl.h>
+#include <uv.h>
+
+#include "moonloop/list.h"
+
+/* Embed it in the owner of the multi handle. */
+typedef struct {
+    uv_loop_t *loop;
+    CURLM *multi;
+    ml_list all;
+    void (*ready)(void *data, curl_socket_t fd, int flags);
+    void *data;
+} ml_sockets;
+
+/* `ready` is to call curl_multi_socket_action with its arguments. */
+void ml_sockets_init(ml_sockets *sockets, uv_loop_t *loop, CURLM *multi,
+                     void (*ready)(void *data, curl_socket_t fd, int flags), void *data);
+/* After curl_multi_cleanup. */
+void ml_sockets_close(ml_sockets *sockets);
+
+/* Makes `easy` get its connections from here. */
+void ml_sockets_serve(ml_sockets *sockets, CURL *easy);
+/* Breaks every connection, in use or idle. */
+void ml_sockets_shutdown(ml_sockets *sockets);
+
+#endif
