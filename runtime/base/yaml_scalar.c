@@ -69,9 +69,9 @@ static bool add_number(const char *text, ml_buf *out)
     if (!strchr(DIGITS "+-.", *text))
         return false;
     ml_buf bare = {0};
-    for (; *text; text++)
-        if (*text != '_')
-            ml_buf_putc(&bare, *text);
+    for (const char *p = text; *p; p++)
+        if (*p != '_' || *text == '.')
+            ml_buf_putc(&bare, *p);
     bool added = add_integer(ml_buf_text(&bare), out) || add_float(ml_buf_text(&bare), out);
     ml_buf_free(&bare);
     return added;

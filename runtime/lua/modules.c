@@ -1,11 +1,19 @@
 #include "moonloop/lua_modules.h"
 
-#include <lauxlib.h>
+#include "lib.h"
 
 int luaopen_cjson(lua_State *L);
 
 static const luaL_Reg modules[] = {
     {"cjson", luaopen_cjson},
+    {"moonloop.base64", ml_lib_open_base64},
+    {"moonloop.hash", ml_lib_open_hash},
+    {"moonloop.json", ml_lib_open_json},
+    {"moonloop.metrics", ml_lib_open_metrics},
+    {"moonloop.x509", ml_lib_open_x509},
+    {"moonloop.internal.selector", ml_lib_open_selector},
+    {"moonloop.internal.xml", ml_lib_open_xml},
+    {"moonloop.internal.yaml", ml_lib_open_yaml},
     {NULL, NULL},
 };
 
