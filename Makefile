@@ -40,7 +40,7 @@ demo: all
 
 cluster: all
 	@tools/install cluster consul kubectl
-	@$(TIED) tests/demo/run --shell
+	@$(TIED) tests/cluster/run --consul bash --rcfile tests/demo/bashrc
 
 # Keeps build/tools, which is slow to fetch again.
 clean:
