@@ -1,0 +1,155 @@
+-- Server-side apply, and the record of who wrote what in metadata.managedFields.
+local field_sets = require("moonloop.testing.server.field_sets")
+local json = require("moonloop.json")
+local kinds = require("moonloop.testing.server.kinds")
+local moonloop = require("moonloop")
+local refuse = require("moonloop.testing.server.refuse")
+local tables = require("moonloop.internal.tables")
+
+local M = {}
+
+---@class ml.testing.Writer
+---@field manager string
+---@field subresource? string
+---@field time string
+---@field force? boolean
+---@field applied? table the body, if the write is an apply
+
+---An object without the fields that nobody owns.
+local function ownable(object)
+  local view, meta = tables.shallow(object), object.metadata or {}
+  view.apiVersion, view.kind = nil, nil
+  view.metadata = {
+    annotations = meta.annotations,
+    finalizers = meta.finalizers,
+    labels = meta.labels,
+    ownerReferences = meta.ownerReferences,
+  }
+  if next(view.metadata) == nil then
+    view.metadata = nil
+  end
+  return view
+end
+
+local function operation(writer)
+  return writer.applied and "Apply" or "Update"
+end
+
+local function is_entry_of(writer, entry)
+  return entry.manager == writer.manager
+    and entry.operation == operation(writer)
+    and entry.subresource == writer.subresource
+end
+
+local merge
+
+---Applied items keep their order; the others keep their places.
+local function merge_list(live, applied, shape)
+  local old, wanted = {}, {}
+  for _, item in ipairs(live) do
+    old[field_sets.item_key(item, shape)] = item
+  end
+  for _, item in ipairs(applied) do
+    wanted[field_sets.item_key(item, shape)] = true
+  end
+  local merged, taken = json.array(), 0
+  local function take_through_next_shared()
+    while taken < #applied do
+      taken = taken + 1
+      local shared = old[field_sets.item_key(applied[taken], shape)]
+      merged[#merged + 1] = merge(shared, applied[taken], shape.item or kinds.ANY)
+      if shared ~= nil then
+        return
+      end
+    end
+  end
+  for _, item in ipairs(live) do
+    if wanted[field_sets.item_key(item, shape)] then
+      take_through_next_shared()
+    else
+      merged[#merged + 1] = item
+    end
+  end
+  while taken < #applied do
+    take_through_next_shared()
+  end
+  return merged
+end
+
+function merge(live, applied, shape)
+  if json.type(live) == "object" and json.type(applied) == "object" and not shape.atomic then
+    for name, value in pairs(applied) do
+      live[name] = merge(live[name], value, kinds.field(shape, name))
+    end
+    return live
+  elseif json.is_array(live) and json.is_array(applied) and (shape.keys or shape.set) then
+    return merge_list(live, applied, shape)
+  end
+  return moonloop.copy(applied)
+end
+
+---A copy of `live` with the writer's body merged in, less what only that writer had and no longer sends.
+---@param live table
+---@param writer ml.testing.Writer
+---@param shape ml.testing.Shape
+---@return table
+function M.apply(live, writer, shape)
+  local object = merge(moonloop.copy(live), writer.applied, shape)
+  local before, kept = nil, field_sets.of(writer.applied, shape)
+  for _, entry in ipairs(live.metadata.managedFields or {}) do
+    if is_entry_of(writer, entry) then
+      before = entry.fieldsV1
+    else
+      kept = field_sets.union(kept, entry.fieldsV1) or kept
+    end
+  end
+  field_sets.remove(object, shape, before or {}, kept)
+  return object
+end
+
+---The managedFields of `new`, written over `old`. Refuses an unforced apply that takes another's field.
+---@param old table
+---@param new table
+---@param writer ml.testing.Writer
+---@param shape ml.testing.Shape
+---@return table[]?
+function M.record(old, new, writer, shape)
+  local content = ownable(new)
+  local changed = field_sets.changed(ownable(old), content, shape)
+  changed = changed and next(changed) and changed or nil
+  local entries, own, place = json.array(), nil, nil
+  for _, entry in ipairs(new.metadata.managedFields or old.metadata.managedFields or {}) do
+    if is_entry_of(writer, entry) then
+      own, place = entry, #entries + 1
+    elseif entry.fieldsV1 then
+      local left = field_sets.subtract(entry.fieldsV1, changed)
+      if writer.applied and not writer.force and not moonloop.equal(left, entry.fieldsV1) then
+        refuse.with(409, "Apply failed with a conflict with %q", entry.manager)
+      end
+      entry = moonloop.copy(entry)
+      entry.fieldsV1 = field_sets.present(left, content, shape)
+      entries[#entries + 1] = entry.fieldsV1 and entry
+    end
+  end
+
+  local fields
+  if writer.applied then
+    fields = field_sets.of(ownable(writer.applied), shape)
+  else
+    fields = field_sets.present(field_sets.union(own and own.fieldsV1, changed), content, shape)
+  end
+  if fields and next(fields) then
+    table.insert(entries, place or #entries + 1, {
+      manager = writer.manager,
+      operation = operation(writer),
+      subresource = writer.subresource,
+      apiVersion = new.apiVersion,
+      time = own and not changed and own.time or writer.time,
+      fieldsType = "FieldsV1",
+      fieldsV1 = fields,
+    })
+  end
+  return entries[1] and entries or nil
+end
+
+return M
