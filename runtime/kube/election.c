@@ -305,9 +305,10 @@ static void hold(ml_election *election)
     double until = election->sent_at + options->renew_deadline;
     double left = until - ml_clock_now(election->clock);
     note_reached(election);
-    attempt_again(election);
-    if (left <= 0)
+    if (left <= 0) {
+        attempt_again(election);
         return;
+    }
     if (election->state == STANDBY) {
         ml_log(ML_INFO, "leading: %s holds the Lease %s/%s", options->identity, options->namespace,
                options->name);
@@ -318,6 +319,7 @@ static void hold(ml_election *election)
     election->record_current = true;
     election->held_until = until;
     ml_timer_start(&election->deadline, left);
+    attempt_again(election);
     election->sink->held(election->data, until);
 }
 

@@ -82,7 +82,8 @@ static bool handle_failure(ml_events *events, queued_event *queued, const ml_rep
     bool guessed_wrong = code == (queued->exists ? 404 : 409);
     if (guessed_wrong)
         queued->exists = !queued->exists;
-    bool passing = code == 0 || code == 429 || code >= 500;
+    /* After a 401 the client has fresh credentials. */
+    bool passing = code == 0 || code == 401 || code == 429 || code >= 500;
     if ((guessed_wrong || passing) && ++queued->tries < MAX_TRIES) {
         if (passing)
             ml_timer_start(&events->next, fmin(MAX_RETRY_DELAY, queued->tries));

@@ -124,6 +124,7 @@ static void drop_kind(kind_watch *watch)
     ml_timer_stop(&watch->retry);
     free(watch->api_version);
     watch->api_version = NULL;
+    watch->namespaced = false;
     watch->in_use = watch->kind_count;
 }
 
