@@ -24,13 +24,18 @@ typedef struct {
     bool delivering, cancelled;
 } event_stream;
 
-static void cancel(ml_call *call)
+static void stop(event_stream *stream)
 {
-    event_stream *stream = ML_CONTAINER(call, event_stream, call);
     ml_call_cancel(&stream->request);
     ml_call_cancel(&stream->check);
     ml_timer_stop(&stream->silence);
     stream->cancelled = true;
+}
+
+static void cancel(ml_call *call)
+{
+    event_stream *stream = ML_CONTAINER(call, event_stream, call);
+    stop(stream);
     if (stream->delivering)
         return;
     ml_buf_free(&stream->line.text);
@@ -86,7 +91,8 @@ static void deliver_line(event_stream *stream)
     ml_watch_event event = ML_WATCH_PUT;
     if (ml_json_is(type, "ERROR")) {
         ml_status failure = ml_status_of_object(object);
-        finish(stream, &failure);
+        stop(stream);
+        stream->sink->done(stream->data, &failure);
     } else if (read_event(type, object, &event, &error) < 0) {
         skip_line(stream, &error);
     } else {

@@ -161,6 +161,17 @@ static void answer_from_memory(kind_lookup *lookup)
     finish(lookup, NULL, &(ml_reply){.reason = "NotServed", .message = error.message});
 }
 
+static kind_lookup *take_lookup(api_group *group)
+{
+    ml_list *head = &group->lookups, *first = head->next;
+    if (first == head)
+        return NULL;
+    head->next = first->next;
+    head->next->prev = head;
+    ml_list_init(first);
+    return ML_CONTAINER(first, kind_lookup, link);
+}
+
 static void on_group(void *data, const ml_reply *reply)
 {
     static const ml_reply garbled = {.reason = "Connection",
@@ -176,9 +187,7 @@ static void on_group(void *data, const ml_reply *reply)
         failure = reply->status / 100 == 2 ? &garbled : reply;
 
     /* A callback may cancel other lookups. Those that it starts join later, from their timers. */
-    while (!ml_list_empty(&group->lookups)) {
-        kind_lookup *lookup = ML_CONTAINER(group->lookups.next, kind_lookup, link);
-        ml_list_remove(&lookup->link);
+    for (kind_lookup *lookup; (lookup = take_lookup(group));) {
         if (failure)
             finish(lookup, NULL, failure);
         else

@@ -47,6 +47,7 @@ typedef struct {
     ml_timer retry;
     watch_stage retry_stage;
     double backoff, failed_at, streamed_at;
+    bool unreachable; /* the last failure had no answer */
     bool stream_works;
 
     bool troubled;
@@ -142,6 +143,10 @@ static void fail(kind_watch *watch, watch_stage stage, const ml_status *failure)
         routine = !watch->doubted;
         watch->doubted = true;
     }
+    /* A server that has just come back often asks for a new list, which should not wait. */
+    if (watch->unreachable && !unanswered)
+        watch->backoff = 0;
+    watch->unreachable = unanswered;
     bool cheap = unanswered || code == 404 || (refused && stage != STREAM);
     back_off(watch, next, cheap ? MAX_CHEAP_BACKOFF : MAX_BACKOFF, failure->retry_after);
     if (routine && watch->backoff < MAX_BACKOFF)

@@ -267,6 +267,16 @@ static void waits_for_an_unreachable_server(void **state)
     assert_heard("begin x.io/v1;recovered;end 1;");
 }
 
+static void lists_promptly_once_the_server_is_back(void **state)
+{
+    (void)state;
+    start_watching((ml_watch_spec){0});
+    for (int i = 0; i < 10; i++)
+        break_off(await_request(WATCHING, 13), "Refused");
+    answer(await_request(WATCHING, 13), 200, EVENT("ERROR", "{'code':410}"));
+    await_request(LISTING, 1.6);
+}
+
 static void names_a_forbidden_watch_once(void **state)
 {
     (void)state;
@@ -407,6 +417,7 @@ int main(void)
         TEST(notices_that_the_server_went_back_in_time),
         TEST(backs_off_and_resets_after_quiet),
         TEST(waits_for_an_unreachable_server),
+        TEST(lists_promptly_once_the_server_is_back),
         TEST(names_a_forbidden_watch_once),
         TEST(skips_odd_objects_and_lists_again_later),
         TEST(follows_an_optional_kind_that_comes_and_goes),
