@@ -1,6 +1,7 @@
 -- Conditions, and other lists in a status that several controllers share. Merging what is already
 -- there changes nothing, so a controller at rest writes nothing. A list may be nil or null.
 local json = require("moonloop.json")
+local tables = require("moonloop.internal.tables")
 local time = require("moonloop.time")
 
 local M = {}
@@ -145,10 +146,7 @@ end
 ---@param options ml.ConditionOptions
 ---@return ml.Condition
 local function stamped(wanted, old, options)
-  local new = {}
-  for key, value in pairs(wanted) do
-    new[key] = value
-  end
+  local new = tables.shallow(wanted)
   new.status = STATUSES[wanted.status]
   new.observedGeneration = wanted.observedGeneration or options.generation
   if old and outranks(old, new.observedGeneration, options) then

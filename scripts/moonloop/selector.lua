@@ -2,6 +2,7 @@
 local errors = require("moonloop.internal.errors")
 local json = require("moonloop.json")
 local native = require("moonloop.internal.selector")
+local tables = require("moonloop.internal.tables")
 
 local M = {}
 
@@ -55,17 +56,13 @@ local function add_labels(terms, labels)
   if not is_table(labels, "object") then
     return "expected a map of labels"
   end
-  -- The least problem is reported, so that a message in a status does not flap.
-  local least
-  for key, value in pairs(labels) do
+  for key, value in tables.sorted_pairs(labels) do
     local problem = key_problem(key) or value_problem(key, value)
-    if not problem then
-      terms[#terms + 1] = key .. "=" .. value
-    elseif not least or problem < least then
-      least = problem
+    if problem then
+      return problem
     end
+    terms[#terms + 1] = key .. "=" .. value
   end
-  return least
 end
 
 ---@param terms string[]

@@ -2,6 +2,7 @@
 local errors = require("moonloop.internal.errors")
 local json = require("moonloop.json")
 local native = require("moonloop.internal.yaml")
+local tables = require("moonloop.internal.tables")
 
 local M = {}
 
@@ -69,17 +70,6 @@ local function inline(value)
   return type(value) == "number" and (text:gsub("^(-?%d)e", "%1.0e")) or text
 end
 
----@param map table<string, any>
----@return string[]
-local function sorted_keys(map)
-  local keys = {}
-  for key in pairs(map) do
-    keys[#keys + 1] = key
-  end
-  table.sort(keys)
-  return keys
-end
-
 ---@param value any
 ---@return boolean
 local function has_members(value)
@@ -102,7 +92,7 @@ local function add(lines, value, lead, indent)
       add(lines, item, (i == 1 and lead or indent) .. "- ", indent .. "  ")
     end
   else
-    for i, key in ipairs(sorted_keys(value)) do
+    for i, key in ipairs(tables.sorted_keys(value)) do
       local start, name, inner = i == 1 and lead or indent, inline(key), indent .. "  "
       if #name > MAX_SIMPLE_KEY then
         lines[#lines + 1] = start .. "? " .. name

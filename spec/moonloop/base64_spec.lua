@@ -1,0 +1,24 @@
+local base64 = require("moonloop.base64")
+
+describe("moonloop.base64", function()
+  it("encodes and decodes each length", function()
+    for bytes, text in pairs({ [""] = "", f = "Zg==", fo = "Zm8=", foo = "Zm9v", ["\0\0\0\0"] = "AAAAAA==" }) do
+      assert.equal(text, base64.encode(bytes))
+      assert.equal(bytes, base64.decode(text))
+    end
+  end)
+
+  it("has a form for URLs", function()
+    assert.equal("+/8=", base64.encode("\251\255"))
+    assert.equal("-_8", base64.encode("\251\255", { url = true, padding = false }))
+    assert.equal("\251\255", base64.decode("-_\r\n8\n"))
+  end)
+
+  it("returns an error for bad text", function()
+    for _, text in ipairs({ "Z", "Zg=", "Zm9v=", "====", "Zg==Zg==", "Zm 9v", "Zm9\255" }) do
+      local bytes, err = base64.decode(text)
+      assert.is_nil(bytes, text)
+      assert.matches("^Invalid: invalid base64", tostring(err))
+    end
+  end)
+end)

@@ -1,0 +1,8 @@
+#include "fuzz.h"
+#include "moonloop/yaml.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    fuzz_converter(ml_yaml_to_json, data, size);
+    return 0;
+}
