@@ -18,7 +18,7 @@ describe("moonloop.time", function()
   end)
 
   it("writes a fraction only when asked", function()
-    assert.equal("2026-01-02T03:04:05Z", time.format(1767323045.9999999))
+    assert.equal("2026-01-02T03:04:05Z", time.format(1767323045.9999997))
     assert.equal("2026-01-02T03:04:05.678Z", time.format(1767323045.678, { digits = 3 }))
   end)
 
