@@ -34,6 +34,7 @@ typedef struct {
     const char *headers; /* lines of "name: value\n", names in lower case; may be NULL */
     const char *body;
     size_t body_len;
+    const char *address; /* the IP address that answered, a proxy's if there is one; may be NULL */
 } ml_reply;
 
 typedef void (*ml_reply_fn)(void *data, const ml_reply *reply);

@@ -5,6 +5,8 @@
 #include "moonloop/http.h"
 
 #include <ctype.h>
+#include <netinet/in.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,6 +48,7 @@ typedef struct {
     ml_buf headers, body;
     const char *reason;
     char *message;
+    char address[INET6_ADDRSTRLEN];
     char curl_error[CURL_ERROR_SIZE];
 } transfer;
 
@@ -119,7 +122,8 @@ static ml_reply reply_of(const transfer *t)
     return (ml_reply){.status = t->status,
                       .headers = ml_buf_text(&t->headers),
                       .body = ml_buf_text(&t->body),
-                      .body_len = t->body.len};
+                      .body_len = t->body.len,
+                      .address = t->address};
 }
 
 static void deliver_one(transfer *t)
@@ -264,8 +268,9 @@ static bool passes_gate(transfer *t)
 /* Runs once there is a connection, and again if libcurl resends on a new one. */
 static int on_sending(void *data, char *remote_ip, char *local_ip, int remote_port, int local_port)
 {
-    (void)remote_ip, (void)local_ip, (void)remote_port, (void)local_port;
+    (void)local_ip, (void)remote_port, (void)local_port;
     transfer *t = data;
+    (void)snprintf(t->address, sizeof t->address, "%s", remote_ip);
     t->sent = passes_gate(t);
     return t->sent ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
 }

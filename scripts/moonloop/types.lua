@@ -140,6 +140,7 @@
 ---@field status integer
 ---@field headers table<string, string> names in lower case
 ---@field body string
+---@field address? string the IP address that answered; a proxy's, if there is one
 
 ---@class ml.ProbeTarget
 ---@field ip string the address to dial
