@@ -1,0 +1,200 @@
+-- Consul's key-value store.
+
+local Transport = require("lib.consul.transport")
+local base64 = require("moonloop.base64")
+local json = require("moonloop.json")
+local moonloop = require("moonloop")
+
+-- A transaction may be 512 KiB after base64, which leaves less for a value than a plain write does.
+local MAX_TRANSACTION_VALUE = 360 * 1024
+
+---@class consul.Entry
+---@field key string
+---@field value string
+---@field index integer when it was last changed
+---@field session? string who holds it as a lock
+
+---@class consul.Lock
+---@field key string
+---@field session string
+---@field flags? string decimal, since Lua's numbers cannot hold 64 bits
+---@field value? string
+
+---Consul cannot check a lock for keys in another datacenter, or for a value over 360 KiB.
+---@class consul.WriteOptions
+---@field lock? consul.Lock the write fails with LockLost unless this is held
+---@field deletes? integer how many things a rehearsal should count this write as deleting
+
+---@class consul.Kv
+---@field private transport consul.Transport
+---@field private datacenter? string
+local Kv = {}
+Kv.__index = Kv
+
+---@param transport consul.Transport
+---@param datacenter? string
+---@return consul.Kv
+function Kv.new(transport, datacenter)
+  return setmetatable({ transport = transport, datacenter = datacenter ~= "" and datacenter or nil }, Kv)
+end
+
+---Whether Consul can address a key: it redirects paths with an empty, `.` or `..` segment.
+---@param key string
+---@return boolean
+function Kv.is_usable(key)
+  return not ("/" .. key .. "/"):find("/%.?%.?/")
+end
+
+---@private
+---@async
+---@param key string
+---@param recurse? true
+---@param blocking? consul.Blocking
+---@return consul.Entry[]?
+---@return ml.Error?
+---@return integer? index
+function Kv:read(key, recurse, blocking)
+  local query = { dc = self.datacenter, recurse = recurse }
+  local response, err =
+    self.transport:send("GET", "kv/" .. key, { query = query, blocking = blocking, accept = 404 })
+  if not response then
+    return nil, err
+  end
+  local entries = {} ---@type table?
+  if response.status == 200 then
+    entries, err = Transport.decode(response)
+  end
+  if not entries then
+    return nil, err
+  end
+  for i, entry in ipairs(entries) do
+    entries[i] = {
+      key = entry.Key,
+      value = type(entry.Value) == "string" and base64.decode(entry.Value) or "",
+      index = entry.ModifyIndex,
+      session = entry.Session,
+    }
+  end
+  -- An index that went backwards starts again from 0. Any other must be positive, or it would not wait.
+  local index = math.max(tonumber(response.headers["x-consul-index"]) or 1, 1)
+  return entries, nil, index < (blocking and blocking.index or 0) and 0 or index
+end
+
+---@async
+---@param key string
+---@param blocking? consul.Blocking
+---@return consul.Entry? entry nil with no error if there is none
+---@return ml.Error?
+---@return integer? index for the next blocking read
+function Kv:get(key, blocking)
+  local entries, err, index = self:read(key, nil, blocking)
+  return entries and entries[1], err, index
+end
+
+---@async
+---@param prefix string
+---@param blocking? consul.Blocking
+---@return consul.Entry[]?
+---@return ml.Error?
+---@return integer? index for the next blocking read
+function Kv:list(prefix, blocking)
+  return self:read(prefix, true, blocking)
+end
+
+---A write that Consul answers with `true` or `false`.
+---@private
+---@async
+---@param method string
+---@param key string
+---@param request consul.Request
+---@return boolean?
+---@return ml.Error?
+function Kv:write(method, key, request)
+  request.query = request.query or {}
+  request.query.dc = self.datacenter
+  local response, err = self.transport:send(method, "kv/" .. key, request)
+  return response and response.body:find("^true") ~= nil, err
+end
+
+---Does one operation if the lock is held; false if the operation's own check failed.
+---@private
+---@async
+---@param lock consul.Lock
+---@param operation table
+---@param deletes? integer
+---@return boolean?
+---@return ml.Error?
+function Kv:write_under(lock, operation, deletes)
+  local body = json.encode({
+    { KV = { Verb = "check-session", Key = lock.key, Session = lock.session } },
+    { KV = operation },
+  })
+  local response, err = self.transport:send("PUT", "txn", { body = body, accept = 409, deletes = deletes })
+  if not response or response.status == 200 then
+    return response and true, err
+  elseif response.body:find('"OpIndex":%s*0') then
+    return nil, moonloop.error("LockLost", ("the lock %s is no longer held"):format(lock.key))
+  end
+  return false
+end
+
+---@async
+---@param key string
+---@param value string
+---@param options? consul.WriteOptions
+---@return true?
+---@return ml.Error?
+function Kv:put(key, value, options)
+  options = options or {}
+  local done, err
+  if options.lock and not self.datacenter and #value <= MAX_TRANSACTION_VALUE then
+    local operation = { Verb = "set", Key = key, Value = base64.encode(value) }
+    done, err = self:write_under(options.lock, operation, options.deletes)
+  else
+    done, err = self:write("PUT", key, { body = value, deletes = options.deletes })
+  end
+  if done then
+    return true
+  end
+  return nil, err or moonloop.error("ConsulError", "Consul did not store " .. key)
+end
+
+---Deletes an entry by its exact name. If it has changed since it was read, the reason is Conflict.
+---@async
+---@param entry consul.Entry
+---@param options? consul.WriteOptions
+---@return true?
+---@return ml.Error?
+function Kv:delete(entry, options)
+  local done, err
+  if options and options.lock and not self.datacenter then
+    done, err =
+      self:write_under(options.lock, { Verb = "delete-cas", Key = entry.key, Index = entry.index }, 1)
+  else
+    done, err = self:write("DELETE", entry.key, { query = { cas = ("%d"):format(entry.index) }, deletes = 1 })
+  end
+  if done then
+    return true
+  end
+  return nil, err or moonloop.error("Conflict", entry.key .. " changed before it could be deleted")
+end
+
+---@async
+---@param lock consul.Lock
+---@return boolean? held false if another session has it, or lost it within the lock delay
+---@return ml.Error?
+function Kv:acquire(lock)
+  local query = { acquire = lock.session, flags = lock.flags }
+  return self:write("PUT", lock.key, { query = query, body = lock.value or "" })
+end
+
+---@async
+---@param lock consul.Lock
+---@return boolean? released false if it was not held
+---@return ml.Error?
+function Kv:release(lock)
+  local query = { release = lock.session, flags = lock.flags }
+  return self:write("PUT", lock.key, { query = query, body = lock.value or "" })
+end
+
+return Kv

@@ -1,0 +1,130 @@
+-- One request to Consul's HTTP API.
+
+local cjson = require("cjson")
+local moonloop = require("moonloop")
+
+local TIMEOUT = 10
+local REASONS = { [403] = "Forbidden", [404] = "NotFound", [409] = "Conflict", [413] = "TooLarge" }
+
+---Makes a read wait until Consul has passed `index`, for at most `wait` seconds (300).
+---@class consul.Blocking
+---@field index? integer nil or 0 does not wait
+---@field wait? number
+
+---@class consul.Request
+---@field query? table<string, string|true>
+---@field body? string
+---@field blocking? consul.Blocking
+---@field accept? integer a status besides 200 that is an answer
+---@field deletes? integer
+
+---@class consul.Transport
+---@field config consul.Config
+---@field private ctx ml.Context
+local Transport = {}
+Transport.__index = Transport
+
+---@param ctx ml.Context
+---@param config consul.Config
+---@return consul.Transport
+function Transport.new(ctx, config)
+  return setmetatable({ ctx = ctx, config = config }, Transport)
+end
+
+---@param text string
+---@return string
+local function escape(text)
+  return (text:gsub("[^%w/._~-]", function(char)
+    return ("%%%02X"):format(char:byte())
+  end))
+end
+
+---@param path string
+---@param query table<string, string|true>
+---@return string
+local function path_and_query(path, query)
+  local parts = {}
+  for name, value in moonloop.sorted_pairs(query) do
+    parts[#parts + 1] = value == true and name or name .. "=" .. escape(value)
+  end
+  return "/v1/" .. escape(path) .. (#parts > 0 and "?" or "") .. table.concat(parts, "&")
+end
+
+---@param config consul.Config
+---@return table<string, string>?
+---@return ml.Error?
+local function credentials(config)
+  local token = config.token
+  if config.token_file then
+    local text, err = moonloop.read_file(config.token_file)
+    if not text then
+      return nil, err
+    end
+    token = text:match("%S+") or token
+  end
+  if token then
+    moonloop.redact(token)
+  end
+  return { ["X-Consul-Token"] = token, Authorization = config.authorization }
+end
+
+---@async
+---@param method string
+---@param path string after /v1/, not yet escaped
+---@param request consul.Request
+---@return ml.HttpResponse?
+---@return ml.Error? err it has a `code` if Consul answered
+function Transport:send(method, path, request)
+  local config = self.config
+  local headers, err = credentials(config)
+  if not headers then
+    return nil, err
+  end
+
+  local query, timeout = request.query or {}, TIMEOUT
+  query.ns = config.namespace
+  local blocking = request.blocking
+  if blocking and (blocking.index or 0) > 0 then
+    local wait = math.max(blocking.wait or 300, 0.001)
+    query.index, query.wait = ("%d"):format(blocking.index), ("%dms"):format(math.ceil(wait * 1000))
+    -- Consul adds up to a sixteenth, to spread its clients.
+    timeout = timeout + wait * 17 / 16
+  end
+
+  local response
+  response, err = self.ctx:http({
+    method = method,
+    url = config.url .. path_and_query(path, query),
+    headers = headers,
+    body = request.body,
+    timeout = timeout,
+    tls = config.tls,
+    proxy = config.proxy,
+    interruptible = query.index ~= nil,
+    deletes = request.deletes,
+  })
+  if not response or response.status == 200 or response.status == request.accept then
+    return response, err
+  end
+  local detail = response.body:sub(1, 200):gsub("%s+", " ")
+  err = moonloop.error(
+    REASONS[response.status] or "ConsulError",
+    ("Consul answered %d to %s /v1/%s: %s"):format(response.status, method, path, detail)
+  )
+  err.code = response.status
+  return nil, err
+end
+
+---The array or object in a reply.
+---@param response ml.HttpResponse
+---@return table?
+---@return ml.Error?
+function Transport.decode(response)
+  local ok, value = pcall(cjson.decode, response.body)
+  if ok and type(value) == "table" then
+    return value
+  end
+  return nil, moonloop.error("BadReply", "Consul's reply is not JSON: " .. response.body:sub(1, 80))
+end
+
+return Transport
