@@ -1,0 +1,185 @@
+-- Holds the Consul lock that says which replica writes keys. It is kube-service-exporter's lock, so
+-- the two programs can overlap. Each pass takes one step; the session lives in the store.
+
+local consul = require("lib.consul")
+local keys = require("export.keys")
+local retry = require("export.retry")
+local time = require("moonloop.time")
+
+local M = {}
+
+local TTL = 15
+local SESSION = { Name = "moonloop export", TTL = TTL .. "s", Behavior = "release", LockDelay = "15s" }
+-- Marks the key as a lock for Consul's Go client, which refuses any other.
+local FLAGS = "3304740253564472344"
+-- The end of a lock delay wakes no blocking query, and a lock that was taken from us is left to others first.
+local PAUSE = 1
+
+---An unbroken time of holding the lock.
+---@class export.Term
+---@field number integer
+---@field lock? consul.Lock none in a dry run
+
+---@class export.Session
+---@field id string
+---@field renewed number when Consul was last asked, successfully, to keep it
+---@field index? integer of the lock key; nil to look at once
+---@field doubted? boolean a call has failed since
+
+---The term that this replica is in, if it may write keys. A dry run always may, and never holds the lock.
+---@param ctx ml.Context
+---@return export.Term?
+function M.term(ctx)
+  local term = ctx.store:get("term")
+  return ctx.dry_run and { number = term and term.number or 0 } or term
+end
+
+---@param ctx ml.Context
+---@param term export.Term
+---@return boolean
+function M.continues(ctx, term)
+  local current = M.term(ctx)
+  return current ~= nil and current.number == term.number
+end
+
+---@param ctx ml.Context
+---@param session export.Session
+---@return consul.Lock
+local function lock_of(ctx, session)
+  return {
+    key = keys.lock(ctx.settings),
+    session = session.id,
+    flags = FLAGS,
+    value = ctx.settings["pod-name"],
+  }
+end
+
+---Starts or extends a term. It runs out with the session, even if no pass comes to end it.
+---@param ctx ml.Context
+---@param session export.Session
+local function lead(ctx, session)
+  local term = ctx.store:get("term")
+  if not term then
+    term = { number = (ctx.store:get("terms") or 0) + 1, lock = lock_of(ctx, session) }
+    ctx.store:set("terms", term.number)
+    ctx.log:info("holding the Consul lock", { key = term.lock.key })
+    ctx:enqueue("keys")
+    ctx:enqueue("nodes")
+  end
+  ctx.store:set("term", term, math.max(session.renewed + TTL - time.now(), 0.001))
+end
+
+---@param ctx ml.Context
+---@param why string
+---@return boolean was_leading
+local function resign(ctx, why)
+  local leading = ctx.store:get("term") ~= nil
+  if leading then
+    ctx.store:set("term", nil)
+    ctx.log:warn("no longer writing keys: " .. why)
+  end
+  return leading
+end
+
+---The session, renewed if that is due, or a new one if Consul no longer knows it.
+---@async
+---@param ctx ml.Context
+---@param client consul.Client
+---@return export.Session?
+---@return ml.Error?
+local function live_session(ctx, client)
+  local session, now = ctx.store:get("session"), time.now()
+  if session then
+    if not session.doubted and now >= session.renewed and now < session.renewed + TTL / 2 then
+      return session
+    end
+    local alive, err = client.sessions:renew(session.id)
+    if alive then
+      return { id = session.id, renewed = now, index = session.index }
+    elseif err then
+      return nil, err
+    end
+    resign(ctx, "the Consul session has ended")
+  end
+  local id, err = client.sessions:create(SESSION)
+  return id and { id = id, renewed = now }, err
+end
+
+---Waits for the lock key to change, until the next renewal, and acts on who holds it.
+---@async
+---@param ctx ml.Context
+---@param kv consul.Kv
+---@param session export.Session its `index` is updated
+---@return number? pause before the next pass
+---@return ml.Error?
+local function contend(ctx, kv, session)
+  local lock = lock_of(ctx, session)
+  local wait = session.renewed + TTL / 2 - time.now()
+  local entry, err, index = kv:get(lock.key, { index = session.index, wait = wait })
+  if err then
+    return 0, err.reason ~= "Interrupted" and err or nil
+  end
+  local holder = entry and entry.session
+  session.index = holder and index or nil
+  if holder == session.id then
+    lead(ctx, session)
+    return 0
+  elseif resign(ctx, "the Consul lock was lost") then
+    return PAUSE
+  elseif holder then
+    return 0
+  end
+  local acquired
+  acquired, err = kv:acquire(lock)
+  if acquired then
+    lead(ctx, session)
+  end
+  return acquired and 0 or PAUSE, err
+end
+
+---@async
+---@param ctx ml.Context
+function M.reconcile(ctx)
+  if ctx.dry_run then
+    return
+  end
+  local client = consul.connect(ctx)
+  local session, err = live_session(ctx, client)
+  local pause
+  if session then
+    ctx.store:set("session", session)
+    pause, err = contend(ctx, client.kv, session)
+  end
+  session = session or ctx.store:get("session")
+  if err then
+    resign(ctx, "the Consul lock is in doubt")
+  else
+    ctx:requeue(pause)
+  end
+  if err and session then
+    session.doubted, session.index = true, nil
+  end
+  ctx.store:set("session", session)
+  retry.after(ctx, "leadership", err)
+end
+
+---Hands over at once: releasing before the session ends spares the next holder the lock delay.
+---@async
+---@param ctx ml.Context
+function M.stop(ctx)
+  local session = ctx.store:get("session")
+  if not session or ctx.dry_run then
+    return
+  end
+  local client = consul.connect(ctx)
+  local _, err = client.kv:release(lock_of(ctx, session))
+  -- After an error status the session can still be ended; after no answer, waiting again is no use.
+  if not err or err.code then
+    err = select(2, client.sessions:destroy(session.id)) or err
+  end
+  if err then
+    ctx.log:warn("could not hand over the Consul lock; it will expire", { error = err.message })
+  end
+end
+
+return M

@@ -1,0 +1,84 @@
+-- The entries' keys in Consul's store, which only the holder of the lock may change.
+
+local consul = require("lib.consul")
+local keys = require("export.keys")
+local leadership = require("export.leadership")
+local values = require("export.value")
+
+---@class export.KeysTarget: export.Target
+---@field private ctx ml.Context
+---@field private kv consul.Kv
+---@field private held export.Term
+local Keys = { name = "keys", noun = "key" }
+Keys.__index = Keys
+
+---@param ctx ml.Context
+---@return export.Target? target nil on a standby
+function Keys.open(ctx)
+  local term = leadership.term(ctx)
+  if term then
+    local kv = consul.connect(ctx, { datacenter = ctx.settings.datacenter }).kv
+    return setmetatable({ ctx = ctx, kv = kv, held = term, term = term.number }, Keys)
+  end
+end
+
+function Keys:is_open()
+  return leadership.continues(self.ctx, self.held)
+end
+
+---The listing also shows the nodes key, so this is what notices a change to that.
+---@async
+function Keys:list(cursor, wait)
+  local settings = self.ctx.settings
+  local entries, err, index = self.kv:list(keys.root(settings), { index = wait and cursor, wait = wait })
+  if not entries then
+    return nil, err
+  end
+  local found, nodes_key, nodes_unchanged = {}, keys.nodes(settings), false
+  for _, entry in ipairs(entries) do
+    if keys.is_service(settings, entry.key) then
+      found[entry.key] = entry
+    elseif entry.key == nodes_key then
+      nodes_unchanged = cursor ~= nil and entry.index <= cursor and index >= cursor
+    end
+  end
+  if not nodes_unchanged then
+    self.ctx:enqueue("nodes")
+  end
+  return found, nil, index
+end
+
+---@async
+function Keys:read(key)
+  local entry, err = self.kv:get(key)
+  return entry, err
+end
+
+function Keys:version(entry)
+  return entry.index
+end
+
+function Keys:satisfies(entry, text)
+  return values.same(entry.value, text)
+end
+
+function Keys:is_ours(entry)
+  return values.is_from(entry.value, self.ctx.settings["cluster-id"])
+end
+
+---A wanted key has this cluster's name in it, so whatever else it holds is damage.
+function Keys:may_replace()
+  return true
+end
+
+---@async
+function Keys:write(key, text)
+  return self.kv:put(key, text, { lock = self.held.lock })
+end
+
+---@async
+function Keys:delete(entry)
+  return self.kv:delete(entry, { lock = self.held.lock })
+end
+
+return Keys
