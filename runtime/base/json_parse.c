@@ -121,7 +121,7 @@ static const char *check_container(checker *c, const char *p, int depth)
 
 static const char *check_value(checker *c, const char *p, int depth)
 {
-    char first = p < c->end ? *p : ' ';
+    int first = p < c->end ? (unsigned char)*p : ' ';
     if (first == '"')
         return check_string(c, p);
     if (first == '{' || first == '[')

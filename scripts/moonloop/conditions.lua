@@ -21,7 +21,7 @@ local STATUSES = { [true] = "True", [false] = "False", True = "True", False = "F
 ---@class ml.ConditionOptions
 ---@field generation? integer the observedGeneration of conditions that give none
 ---@field keep_newer? boolean never replace or remove a condition that has a later observedGeneration
----@field restamp? "status"|"change" what moves lastTransitionTime: a new status (the default), or also a new reason or message
+---@field restamp? "status"|"change" "change": a new reason or message also moves lastTransitionTime
 ---@field now? number Unix seconds; by default the time now
 
 ---@class ml.MergeConditionsOptions: ml.ConditionOptions

@@ -2,7 +2,8 @@ local base64 = require("moonloop.base64")
 
 describe("moonloop.base64", function()
   it("encodes and decodes each length", function()
-    for bytes, text in pairs({ [""] = "", f = "Zg==", fo = "Zm8=", foo = "Zm9v", ["\0\0\0\0"] = "AAAAAA==" }) do
+    local cases = { [""] = "", f = "Zg==", fo = "Zm8=", foo = "Zm9v", ["\0\0\0\0"] = "AAAAAA==" }
+    for bytes, text in pairs(cases) do
       assert.equal(text, base64.encode(bytes))
       assert.equal(bytes, base64.decode(text))
     end
