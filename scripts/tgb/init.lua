@@ -1,0 +1,46 @@
+-- Keeps ELBv2 target groups, and the security group rules that reach them, in step with Services.
+local moonloop = require("moonloop")
+local cleanup = require("tgb.cleanup")
+local kinds = require("tgb.kinds")
+local networking = require("tgb.networking")
+local pass = require("tgb.pass")
+local settings = require("tgb.settings")
+
+return moonloop.controller({
+  settings = settings.declared,
+  hooks = {
+    targets = "Changes the targets that a binding wants: a list of { id, port, pod, node }, "
+      .. "with the binding as its source.",
+  },
+  reads = kinds.reads,
+  writes = kinds.writes,
+  owns = kinds.owns,
+  reconcilers = function(values)
+    local backoff = { max = values["targetgroupbinding-max-exponential-backoff-delay"] }
+    return {
+      {
+        name = networking.BINDINGS,
+        kind = kinds.BINDING,
+        namespaces = kinds.namespaces(values),
+        indexes = { arn = "spec.targetGroupARN", name = "spec.targetGroupName" },
+        status = true,
+        finalizer = "elbv2.k8s.aws/resources",
+        finalizer_events = { add_failed = "FailedAddFinalizer", remove_failed = "FailedRemoveFinalizer" },
+        reconcile = pass.reconcile,
+        finalize = cleanup.finalize,
+        gone = cleanup.gone,
+        concurrency = values["targetgroupbinding-max-concurrent-reconciles"],
+        every = values["sync-period"],
+        backoff = backoff,
+      },
+      {
+        name = networking.SWEEPER,
+        reconcile = networking.sweep,
+        -- A binding's own pass goes first, so that it can report what AWS refuses.
+        debounce = 0.2,
+        every = values["sync-period"],
+        backoff = backoff,
+      },
+    }
+  end,
+})

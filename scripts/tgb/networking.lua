@@ -1,0 +1,195 @@
+-- Pools the security group rules of all bindings.
+--
+-- A binding publishes, as a fact, its rules for each group. Its pass reads the whole pool only if
+-- those changed or are not in place, so that a pod coming or going costs the same among any number
+-- of bindings. The sweeper does what no one binding can: it revokes what nobody wants any more.
+local moonloop = require("moonloop")
+local firewall = require("tgb.firewall")
+local interfaces = require("tgb.interfaces")
+local rules = require("tgb.rules")
+
+local M = { BINDINGS = "targetgroupbinding", SWEEPER = "security-groups" }
+
+local FROM_BINDINGS = { from = M.BINDINGS }
+local GROUPS = "security-groups" -- in the store: the groups that may have marked rules
+local LISTED = "security-groups-listed"
+
+---What this process knows of one binding's rules.
+---@class tgb.Claim
+---@field rules table<string, aws.Rule[]> as published, by group
+---@field unsynced table<string, boolean> the groups that have not been given the latest change
+
+---@param binding ml.Object
+---@return string
+local function claim_key(binding)
+  return "rules/" .. binding.metadata.uid
+end
+
+---@param id string
+---@return string
+local function topic(id)
+  return "rules/" .. id
+end
+
+---@param ctx ml.Context
+---@return boolean
+local function merges(ctx)
+  return not ctx.settings["disable-restricted-sg-rules"]
+end
+
+---@param ctx ml.Context
+---@param id string
+---@param known true?
+local function note_group(ctx, id, known)
+  local groups = ctx.store:get(GROUPS) or {}
+  groups[id] = known
+  ctx.store:set(GROUPS, groups)
+end
+
+---@async
+---@param ctx ml.Context
+---@param id string
+local function sync(ctx, id)
+  local exists = firewall.sync(ctx, id, function()
+    local lists, complete = ctx:collect(topic(id), FROM_BINDINGS)
+    return rules.pool(lists, merges(ctx)), complete
+  end)
+  if not exists then
+    note_group(ctx, id, nil)
+  end
+end
+
+---Call it first in every pass: whatever fails later, the binding keeps the rules that it had.
+---@param ctx ml.Context
+---@param binding ml.Object
+function M.begin(ctx, binding)
+  ctx:keep()
+  if not (binding.spec and binding.spec.networking) or ctx.store:get(claim_key(binding)) then
+    ctx:reported()
+  end
+end
+
+---Publishes the binding's rules in place of those it had.
+---@param ctx ml.Context
+---@param binding ml.Object
+---@param wanted table<string, aws.Rule[]> by group
+---@return tgb.Claim
+local function publish(ctx, binding, wanted)
+  local known = ctx.store:get(claim_key(binding))
+  local old = known and known.rules or {}
+  ---@type tgb.Claim
+  local claim = { rules = wanted, unsynced = known and known.unsynced or {} }
+  for id in pairs(old) do
+    if not wanted[id] then
+      ctx:retract(topic(id))
+      claim.unsynced[id] = true
+    end
+  end
+  for id, list in pairs(wanted) do
+    ctx:publish(topic(id), list)
+    if not old[id] then
+      note_group(ctx, id, true)
+      ctx:enqueue(M.SWEEPER)
+    elseif not moonloop.equal(old[id], list) then
+      claim.unsynced[id] = true
+    end
+  end
+  ctx.store:set(claim_key(binding), claim)
+  ctx:reported()
+  return claim
+end
+
+---@async
+---@param ctx ml.Context
+---@param binding ml.Object
+---@param wanted table<string, aws.Rule[]> by group
+local function apply(ctx, binding, wanted)
+  ---@async
+  local function in_place(id)
+    return not wanted[id] or rules.covered(wanted[id], firewall.group(ctx, id).rules, merges(ctx))
+  end
+  ---@async
+  local function settle(id)
+    local _, err = ctx:try(sync, ctx, id)
+    -- Another binding's bad rule is that binding's failure.
+    if err and not (firewall.is_bad_rule(err) and in_place(id)) then
+      error(err)
+    end
+  end
+
+  local claim = publish(ctx, binding, wanted)
+  for id in moonloop.sorted_pairs(wanted) do
+    if claim.unsynced[id] or not in_place(id) then
+      settle(id)
+    end
+  end
+  for id in moonloop.sorted_pairs(claim.unsynced) do
+    if not wanted[id] then
+      settle(id)
+    end
+  end
+  if next(claim.unsynced) then
+    ctx.store:set(claim_key(binding), { rules = wanted, unsynced = {} })
+  end
+end
+
+---Lets the binding's peers reach these targets. If that cannot be worked out, it raises, and the
+---binding keeps the rules that it had.
+---@async
+---@param ctx ml.Context
+---@param resolved tgb.Resolved
+---@param targets tgb.Target[]
+function M.ensure(ctx, resolved, targets)
+  local ingress = resolved.spec.networking and resolved.spec.networking.ingress or {}
+  local wanted = {}
+  if #ingress > 0 then
+    for id, members in pairs(interfaces.by_group(ctx, targets)) do
+      local list = rules.wanted(ingress, members)
+      wanted[id] = list[1] and list
+    end
+  end
+  apply(ctx, resolved.binding, wanted)
+end
+
+---@async
+---@param ctx ml.Context
+---@param resolved tgb.Resolved
+function M.withdraw(ctx, resolved)
+  apply(ctx, resolved.binding, {})
+end
+
+---@param ctx ml.Context
+---@param binding ml.Object
+function M.forget(ctx, binding)
+  ctx.store:set(claim_key(binding), nil)
+end
+
+---Makes the marked rules of every group the pooled ones, once all bindings have given theirs.
+---@async
+---@param ctx ml.Context
+function M.sweep(ctx)
+  -- Nothing is published on this topic: the answer that matters is whether all have reported.
+  local _, complete = ctx:count(GROUPS, FROM_BINDINGS)
+  if not complete then
+    return
+  end
+  ---@async
+  local function list_once()
+    if not ctx.store:get(LISTED) then
+      for _, id in ipairs(firewall.marked_groups(ctx)) do
+        note_group(ctx, id, true)
+      end
+      ctx.store:set(LISTED, true)
+    end
+  end
+  local _, failure = ctx:try(list_once)
+  for id in moonloop.sorted_pairs(ctx.store:get(GROUPS) or {}) do
+    local _, err = ctx:try(sync, ctx, id)
+    failure = failure or err
+  end
+  if failure then
+    error(failure)
+  end
+end
+
+return M
