@@ -200,11 +200,13 @@ int ml_kubeconfig_from_files(ml_kubeconfig *config, const char *files, bool is_l
     free(paths);
 
     int rc = 0;
-    if (is_list && !all.current_context && !ml_map_count(&all.contexts) &&
-        !ml_map_count(&all.clusters) && !ml_map_count(&all.users))
+    if (all.current_context || ml_map_count(&all.contexts) || ml_map_count(&all.clusters) ||
+        ml_map_count(&all.users))
+        resolve(&all, files, context ? context : all.current_context, config);
+    else if (is_list)
         rc = 1;
     else
-        resolve(&all, files, context ? context : all.current_context, config);
+        rc = ml_fail(error, "%s: defines no cluster, user or context", files);
     if (*all.fault.message)
         rc = ml_fail(error, "%s", all.fault.message);
     ml_map_clear(&all.clusters, free_definition);

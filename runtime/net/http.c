@@ -17,17 +17,19 @@
 #define SPARE_HANDLES 8
 #define IDLE_CONNECTIONS 16
 #define CONNECT_TIMEOUT_S 30L
+#define NUDGE_DELAY 0.05
 
 struct ml_http {
     ml_clock *clock;
     CURLM *multi;
     ml_sockets sockets;
-    ml_timer curl_timer, deliver_timer;
+    ml_timer curl_timer, deliver_timer, nudge_timer;
     ml_list transfers, ready;
     long running;
     CURL *spare[SPARE_HANDLES];
     size_t spare_count;
-    bool multiplexed, delivering, closed;
+    size_t received; /* over HTTP/2, in this turn of libcurl's */
+    bool multiplexed, backlog, delivering, closed;
 };
 
 typedef struct {
@@ -43,7 +45,7 @@ typedef struct {
     ml_reply_fn on_chunk, done;
     void *data;
 
-    bool sent, in_chunk, cancelled;
+    bool sent, multiplexed, in_chunk, cancelled;
     int status;
     ml_buf headers, body;
     const char *reason;
@@ -74,6 +76,21 @@ static void set_failure(transfer *t, const char *reason, char *message)
     t->message = message;
 }
 
+/*
+ * When one HTTP/2 stream gets more than a buffer at once, libcurl 7.88 stops with the rest in its
+ * own memory, for any stream, until the socket is next readable: on a watch, maybe for minutes. So
+ * after such a burst it is told to read until nothing comes, and after any other once, a bit later.
+ */
+static void plan_nudge(ml_http *http)
+{
+    if (http->running == 0) {
+        ml_timer_stop(&http->nudge_timer);
+        return;
+    }
+    http->backlog |= http->received >= CURL_MAX_WRITE_SIZE;
+    ml_timer_start(&http->nudge_timer, http->backlog ? 0 : NUDGE_DELAY);
+}
+
 static void detach(transfer *t)
 {
     ml_http *http = t->http;
@@ -90,6 +107,8 @@ static void detach(transfer *t)
     t->easy = NULL;
     if (--http->running == 0)
         ml_timer_stop(&http->curl_timer);
+    if (t->multiplexed || http->running == 0)
+        plan_nudge(http);
 }
 
 static void unlink_transfer(transfer *t)
@@ -213,11 +232,12 @@ static void explain(transfer *t, CURLcode code)
     set_failure(t, reason, ml_format("%s: %s", t->parts.peer, cause));
 }
 
-static void advance(void *data, curl_socket_t fd, int flags)
+/* Follows every turn that libcurl has had. May free `http`. */
+static void collect(ml_http *http)
 {
-    ml_http *http = data;
+    if (http->received)
+        plan_nudge(http);
     int count;
-    curl_multi_socket_action(http->multi, fd, flags, &count);
     for (CURLMsg *message; (message = curl_multi_info_read(http->multi, &count));) {
         char *owner;
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &owner);
@@ -229,7 +249,24 @@ static void advance(void *data, curl_socket_t fd, int flags)
         detach(t);
         mark_ready(t);
     }
+    http->received = 0;
     deliver(http);
+}
+
+static void advance(void *data, curl_socket_t fd, int flags)
+{
+    ml_http *http = data;
+    curl_multi_socket_action(http->multi, fd, flags, &(int){0});
+    collect(http);
+}
+
+static void on_nudge(void *data)
+{
+    ml_http *http = data;
+    ml_sockets_read_all(&http->sockets);
+    if (!http->received)
+        http->backlog = false;
+    collect(http);
 }
 
 static void on_curl_timer(void *data)
@@ -286,7 +323,7 @@ static size_t on_header(char *line, size_t size, size_t count, void *data)
         long status = 0;
         curl_easy_getinfo(t->easy, CURLINFO_RESPONSE_CODE, &status);
         t->status = (int)status;
-        t->http->multiplexed = line[strlen("HTTP/")] != '1';
+        t->http->multiplexed = t->multiplexed = line[strlen("HTTP/")] != '1';
         ml_buf_truncate(&t->headers, 0); /* those of a 1xx reply */
     } else if (ml_header_split(line, len, &header) && ml_header_valid(&header)) {
         ml_buf_reserve(&t->headers, len + 2);
@@ -303,6 +340,8 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *data)
 {
     transfer *t = data;
     size_t len = size * count;
+    if (t->multiplexed)
+        t->http->received += len;
     if (is_streaming(t)) {
         mark_ready(t);
     } else if (len > t->max_body - t->body.len) {
@@ -403,6 +442,7 @@ ml_http *ml_http_new(uv_loop_t *loop, ml_clock *clock, const ml_http_options *op
     ml_list_init(&http->ready);
     ml_timer_init(&http->curl_timer, clock, on_curl_timer, http);
     ml_timer_init(&http->deliver_timer, clock, deliver, http);
+    ml_timer_init(&http->nudge_timer, clock, on_nudge, http);
     ml_sockets_init(&http->sockets, loop, http->multi, advance, http);
     curl_multi_setopt(http->multi, CURLMOPT_TIMERFUNCTION, on_timer_change);
     curl_multi_setopt(http->multi, CURLMOPT_TIMERDATA, http);
@@ -424,6 +464,7 @@ void ml_http_close(ml_http *http)
     ml_sockets_close(&http->sockets);
     ml_timer_stop(&http->curl_timer);
     ml_timer_stop(&http->deliver_timer);
+    ml_timer_stop(&http->nudge_timer);
     http->closed = true;
     if (!http->delivering)
         free(http);

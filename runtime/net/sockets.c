@@ -151,6 +151,24 @@ void ml_sockets_serve(ml_sockets *sockets, CURL *easy)
     curl_easy_setopt(easy, CURLOPT_CLOSESOCKETDATA, sockets);
 }
 
+void ml_sockets_read_all(ml_sockets *sockets)
+{
+    /* Reading one may close any other, so the list cannot be walked meanwhile. */
+    size_t count = 0;
+    ML_LIST_EACH (&sockets->all, link)
+        count++;
+    curl_socket_t *fds = ml_alloc((count + 1) * sizeof *fds);
+    count = 0;
+    ML_LIST_EACH (&sockets->all, link) {
+        entry *tracked = ML_CONTAINER(link, entry, link);
+        if (tracked->connection && tracked->events & UV_READABLE)
+            fds[count++] = tracked->fd;
+    }
+    for (size_t i = 0; i < count; i++)
+        curl_multi_socket_action(sockets->multi, fds[i], CURL_CSELECT_IN, &(int){0});
+    free(fds);
+}
+
 void ml_sockets_shutdown(ml_sockets *sockets)
 {
     ML_LIST_EACH (&sockets->all, link) {

@@ -24,6 +24,8 @@ void ml_sockets_close(ml_sockets *sockets);
 
 /* Makes `easy` get its connections from here. */
 void ml_sockets_serve(ml_sockets *sockets, CURL *easy);
+/* Has libcurl read each connection that it waits on, readable or not. `ready` is not called. */
+void ml_sockets_read_all(ml_sockets *sockets);
 /* Breaks every connection, in use or idle. */
 void ml_sockets_shutdown(ml_sockets *sockets);
 
