@@ -8,6 +8,8 @@
 #include "config.h"
 #include "credentials.h"
 #include "moonloop/list.h"
+#include "moonloop/log.h"
+#include "moonloop/map.h"
 #include "moonloop/metrics.h"
 #include "pools.h"
 
@@ -15,6 +17,7 @@
 #define MAX_RETRIES 10
 #define MAX_RETRY_AFTER 60.0
 #define RECONNECT_DELAY 1.0
+#define MAX_WARNINGS 256
 /* Over HTTP/1.1 a watch has its connection to itself, so only reopening it shows that it lives. */
 #define UNSHARED_WATCH_SILENCE 45.0
 /* A page of 500 large objects passes the usual limit. */
@@ -26,6 +29,7 @@ struct ml_client {
     ml_credentials *credentials;
     ml_pools *pools;
     ml_list exchanges;
+    ml_map warnings; /* those already logged */
 };
 
 typedef enum { SENT, NEEDS_CREDENTIALS, PAUSED, FAILED } exchange_state;
@@ -117,6 +121,23 @@ static void count(const exchange *x, const ml_reply *reply)
                   1);
 }
 
+/* Only these tell of a deprecated API, or of a misspelt field that a write has dropped. */
+static void log_warnings(ml_client *client, const ml_reply *reply)
+{
+    static const char PREFIX[] = "warning: 299 - ";
+    for (const char *at = reply->headers; at && (at = strstr(at, PREFIX));) {
+        at += strlen(PREFIX);
+        char *line = ml_strndup(at, strcspn(at, "\n"));
+        if (!ml_map_get(&client->warnings, line)) {
+            if (ml_map_count(&client->warnings) == MAX_WARNINGS)
+                ml_map_clear(&client->warnings, NULL);
+            ml_map_put(&client->warnings, line, client);
+            ml_log(ML_INFO, "the API server warns: %s", line);
+        }
+        free(line);
+    }
+}
+
 /* Negative if the server did not ask for another try. */
 static double retry_after(const ml_reply *reply)
 {
@@ -153,6 +174,7 @@ static void on_reply(void *data, const ml_reply *reply)
     x->transfer = NULL;
     abandon_try(x, reply);
     count(x, reply);
+    log_warnings(x->client, reply);
     double delay = next_try(x, reply);
     if (delay < 0) {
         finish(x, reply);
@@ -334,5 +356,6 @@ void ml_client_close(ml_client *client)
         cancel(&ML_CONTAINER(link, exchange, link)->call);
     ml_pools_close(client->pools);
     ml_credentials_free(client->credentials);
+    ml_map_clear(&client->warnings, NULL);
     free(client);
 }

@@ -1,5 +1,6 @@
 #include "pools.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,11 +35,11 @@ struct ml_pool {
     ml_call *ping;
 };
 
-/* How much longer the pool may stay silent before it is checked. */
+/* How much longer the pool may stay silent before it is checked, in whole milliseconds. */
 static double patience(const ml_pool *pool)
 {
     double silence = ml_clock_now(pool->pools->clock) - pool->heard_at;
-    return (pool->watch ? WATCH_SILENCE : REQUEST_SILENCE) - silence;
+    return floor(((pool->watch ? WATCH_SILENCE : REQUEST_SILENCE) - silence) * 1000) / 1000;
 }
 
 static bool timed_out(const ml_reply *reply)
@@ -120,11 +121,12 @@ ml_pool *ml_pools_join(ml_pools *pools, bool watch)
 
 void ml_pool_leave(ml_pool *pool, const ml_reply *reply)
 {
-    if (reply && reply->status)
+    bool answered = reply && reply->status;
+    if (answered)
         ml_pool_heard(pool);
     if (--pool->calls > 0)
         return;
-    bool in_doubt = pool->ping || (reply && timed_out(reply));
+    bool in_doubt = !answered && (pool->ping || (reply && timed_out(reply)));
     ml_timer_stop(&pool->check);
     ml_call_cancel(&pool->ping);
     /* libcurl would use the connection again. With nothing on it, dialling costs less than doubt.

@@ -20,6 +20,11 @@ static bool is_set(const char *text)
     return text && *text;
 }
 
+static bool starts_with(const char *url, const char *scheme)
+{
+    return url && strncasecmp(url, scheme, strlen(scheme)) == 0;
+}
+
 static void append(struct curl_slist **list, const char *line)
 {
     *list = curl_slist_append(*list, line);
@@ -35,16 +40,11 @@ static void append_owned(struct curl_slist **list, char *line)
 
 static int parse_url(const char *text, CURLU *url, origin *to, ml_error *error)
 {
-    /* As is: a name such as ".." in a path must not reach another resource. */
-    CURLUcode code = curl_url_set(url, CURLUPART_URL, text ? text : "",
-                                  CURLU_PATH_AS_IS | CURLU_NON_SUPPORT_SCHEME);
-    char *scheme = NULL;
-    curl_url_get(url, CURLUPART_SCHEME, &scheme, 0);
-    to->https = scheme && strcmp(scheme, "https") == 0;
-    bool http = scheme && strcmp(scheme, "http") == 0;
-    curl_free(scheme);
-    if (code == CURLUE_BAD_SCHEME || (code == CURLUE_OK && !http && !to->https))
+    to->https = starts_with(text, "https://");
+    if (!to->https && !starts_with(text, "http://"))
         return ml_fail(error, "the URL must start with http:// or https://");
+    /* As is: a name such as ".." in a path must not reach another resource. */
+    CURLUcode code = curl_url_set(url, CURLUPART_URL, text, CURLU_PATH_AS_IS);
     if (code == CURLUE_OK)
         code = curl_url_get(url, CURLUPART_HOST, &to->host, 0);
     if (code == CURLUE_OK)
@@ -220,7 +220,7 @@ static void set_proxy(CURL *easy, const ml_http_request *request, const origin *
         proxy = ml_proxy_from_environment(to->https, to->host, to->port);
     curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
     curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-    if (strncmp(proxy, "socks5://", strlen("socks5://")) == 0) {
+    if (starts_with(proxy, "socks5://")) {
         /* The proxy resolves the name, as it does for kubectl. */
         char *remote = ml_format("socks5h%s", proxy + strlen("socks5"));
         curl_easy_setopt(easy, CURLOPT_PROXY, remote);
@@ -228,7 +228,7 @@ static void set_proxy(CURL *easy, const ml_http_request *request, const origin *
         return;
     }
     curl_easy_setopt(easy, CURLOPT_PROXY, proxy);
-    if (strncmp(proxy, "https://", strlen("https://")) == 0)
+    if (starts_with(proxy, "https://"))
         set_trust(easy, &request->tls, &PROXY_TRUST);
 }
 
