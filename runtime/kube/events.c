@@ -10,10 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "moonloop/api_json.h"
 #include "moonloop/api_path.h"
 #include "moonloop/api_status.h"
 #include "moonloop/correlator.h"
+#include "moonloop/json_members.h"
 #include "moonloop/log.h"
 #include "moonloop/map.h"
 #include "moonloop/redact.h"

@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "moonloop/api_json.h"
+#include "moonloop/json_members.h"
 
 static void replace(ml_buf *text, ml_json value)
 {

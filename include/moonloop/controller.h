@@ -1,0 +1,49 @@
+/*
+ * Everything about a controller that outlives its scripts: keys, queues, dependencies, facts, the
+ * store, locks and probes.
+ */
+#ifndef MOONLOOP_CONTROLLER_H
+#define MOONLOOP_CONTROLLER_H
+
+#include "moonloop/program.h"
+
+typedef struct ml_controller ml_controller;
+
+typedef struct {
+    const char *name;
+    bool dry_run;   /* writes are held back */
+    bool rehearsal; /* also, a key runs only when ml_controller_enqueue says so */
+    bool traced;    /* every pass is reported, and none is logged or measured */
+    /* In a rehearsal, whose store, facts and probes to start from. It is only read. */
+    ml_controller *base;
+    /* Gets JSON, as host.Report describes it: traced passes, and those that a reload broke. */
+    void (*report)(void *data, const char *json);
+    void (*closed)(void *data); /* there will be no more reports */
+    void *data;
+} ml_controller_options;
+
+typedef struct {
+    size_t keys;
+    ml_queue_counts queue;
+} ml_controller_counts;
+
+ml_controller *ml_controller_new(ml_engine *engine, const ml_controller_options *options);
+/* Ends its passes at once. */
+void ml_controller_release(ml_controller *controller);
+
+/*
+ * Swaps `program` in, which must have listed, and queues every key. Passes under way finish on the
+ * scripts that they began with, or are ended after `grace` seconds.
+ */
+void ml_controller_install(ml_controller *controller, ml_program *program, double grace);
+/* Starts no more passes, and gives the running ones `grace` seconds. */
+void ml_controller_drain(ml_controller *controller, double grace);
+
+/* False if there is no such reconciler. An object that it does not have is ignored. */
+bool ml_controller_enqueue(ml_controller *controller, const char *reconciler, const char *key);
+/* Visits at most `limit` of a reconciler's keys, evenly spread, and returns how many it has. */
+size_t ml_controller_sample(const ml_controller *controller, const char *reconciler, size_t limit,
+                            void (*visit)(void *data, const char *key), void *data);
+ml_controller_counts ml_controller_count(const ml_controller *controller);
+
+#endif

@@ -1,0 +1,39 @@
+/* What reconciles tell each other: at most one JSON value for each publisher on each topic. */
+#ifndef MOONLOOP_FACTS_H
+#define MOONLOOP_FACTS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct ml_facts ml_facts;
+
+/* Embed it in the thing that publishes. `group` and `name` order its facts among the others. */
+typedef struct {
+    const char *group, *name;
+    struct ml_fact *facts;
+} ml_publisher;
+
+/* `resized` says that the number of facts changed too. */
+typedef void (*ml_facts_changed)(void *data, const char *topic, bool resized);
+
+ml_facts *ml_facts_new(ml_facts_changed changed, void *data);
+/* Its publishers must have withdrawn everything. */
+void ml_facts_free(ml_facts *facts);
+
+/* A NULL value retracts. An unchanged one tells nobody. */
+void ml_facts_publish(ml_facts *facts, ml_publisher *publisher, const char *topic,
+                      const char *value);
+/* Publishes all that `from` has. */
+void ml_facts_copy(ml_facts *facts, ml_publisher *publisher, const ml_publisher *from);
+
+/* A round: age all, publish or keep some (a NULL topic keeps all), then withdraw the others. */
+void ml_facts_age(ml_publisher *publisher);
+void ml_facts_keep(ml_publisher *publisher, const char *topic);
+void ml_facts_withdraw_aged(ml_facts *facts, ml_publisher *publisher);
+
+size_t ml_facts_count(const ml_facts *facts, const char *topic);
+/* In the publishers' order. `visit` may jump out, but must not publish. */
+void ml_facts_each(ml_facts *facts, const char *topic, void (*visit)(void *data, const char *value),
+                   void *data);
+
+#endif

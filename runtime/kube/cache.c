@@ -1,0 +1,174 @@
+/* A cache's entries, and reading them. */
+#include <stdlib.h>
+
+#include "cache_entry.h"
+
+static const char identity[] = "metadata.name\nmetadata.namespace\nmetadata.uid\n"
+                               "metadata.resourceVersion\nmetadata.creationTimestamp\n"
+                               "metadata.deletionTimestamp\nmetadata.ownerReferences\n"
+                               "metadata.finalizers\n";
+
+static int parse_kept(const ml_cache_spec *spec, const char *paths, ml_fields **fields,
+                      ml_error *error)
+{
+    if (!paths)
+        return 0;
+    char *all =
+        ml_format("%s%s%s", identity, spec->manager ? "metadata.managedFields\n" : "", paths);
+    int rc = ml_fields_parse(all, fields, error);
+    free(all);
+    return rc;
+}
+
+int ml_cache_new(const ml_cache_spec *spec, ml_cache **cache, ml_error *error)
+{
+    ml_cache *made = ML_NEW(ml_cache);
+    made->namespace = ml_strdup(spec->watch.namespace);
+    made->name = ml_strdup(spec->watch.name);
+    made->manager = ml_strdup(spec->manager);
+    made->metadata_only = spec->watch.metadata_only;
+    made->version = ml_strdup("");
+    ml_list_init(&made->listeners);
+    if ((spec->watch.labels && ml_selector_parse(spec->watch.labels, &made->selector, error) < 0) ||
+        parse_kept(spec, spec->fields, &made->fields, error) < 0 ||
+        parse_kept(spec, spec->head_fields, &made->head_fields, error) < 0) {
+        ml_cache_free(made);
+        return -1;
+    }
+    *cache = made;
+    return 0;
+}
+
+static void free_entry(void *value)
+{
+    ml_entry *entry = value;
+    ml_object_release(entry->stored);
+    ml_object_release(entry->staged);
+    ml_object_release(entry->visible);
+    ml_object_release(entry->body);
+    ml_overlay_free(entry->overlay);
+    free(entry);
+}
+
+static void free_index(void *index)
+{
+    ml_index_free(index);
+}
+
+void ml_cache_free(ml_cache *cache)
+{
+    if (!cache)
+        return;
+    ml_map_clear(&cache->entries, free_entry);
+    ml_map_clear(&cache->indexes, free_index);
+    ml_selector_free(cache->selector);
+    ml_fields_free(cache->fields);
+    ml_fields_free(cache->head_fields);
+    free(cache->namespace);
+    free(cache->name);
+    free(cache->manager);
+    free(cache->version);
+    free(cache->api_version);
+    free(cache->listing_api_version);
+    free(cache->trouble);
+    free(cache);
+}
+
+void ml_cache_listen(ml_cache *cache, ml_cache_listener *listener)
+{
+    ml_list_append(&cache->listeners, &listener->link);
+}
+
+ml_cache_state ml_cache_status(const ml_cache *cache)
+{
+    return (ml_cache_state){cache->listed, cache->namespaced, cache->api_version, cache->trouble,
+                            cache->trouble_status};
+}
+
+ml_object *ml_cache_shape(const ml_cache *cache, ml_json source)
+{
+    return cache->metadata_only ? ml_object_new(source, cache->head_fields, NULL)
+                                : ml_object_new(source, cache->fields, cache->manager);
+}
+
+ml_entry *ml_cache_entry(ml_cache *cache, const ml_object *object)
+{
+    ml_buf key = {0};
+    ml_object_key(object, &key);
+    ml_entry *entry = ml_map_get(&cache->entries, key.data);
+    if (!entry) {
+        entry = ML_NEW(ml_entry);
+        entry->key = ml_map_put(&cache->entries, key.data, entry);
+    }
+    ml_buf_free(&key);
+    return entry;
+}
+
+void ml_cache_refresh(ml_cache *cache, ml_entry *entry)
+{
+    ml_object *visible = entry->overlay ? ml_overlay_object(entry->overlay) : entry->stored;
+    if (visible != entry->visible) {
+        if (!visible || !entry->visible || !ml_object_same_text(visible, entry->visible)) {
+            ML_MAP_EACH (&cache->indexes, node)
+                ml_index_update(ml_map_value(node), entry, entry->visible, visible);
+        }
+        ml_object_assign(&entry->visible, visible);
+    }
+    if (entry->body && (!visible || ml_version_compare(ml_object_version(entry->body),
+                                                       ml_object_version(visible)) < 0))
+        ml_object_assign(&entry->body, NULL);
+    if (!entry->stored && !entry->staged && !entry->overlay)
+        free_entry(ml_map_remove(&cache->entries, entry->key));
+}
+
+static ml_found found_in(const ml_cache *cache, const ml_entry *entry)
+{
+    if (!entry || !entry->visible)
+        return (ml_found){0};
+    return (ml_found){entry->key, entry->body ? entry->body : entry->visible,
+                      cache->metadata_only && !entry->body};
+}
+
+ml_found ml_cache_get(const ml_cache *cache, const char *key)
+{
+    return found_in(cache, ml_map_get(&cache->entries, key));
+}
+
+static ml_index *index_for(ml_cache *cache, const char *paths, ml_error *error)
+{
+    ml_index *index = ml_map_get(&cache->indexes, paths);
+    if (index || ml_index_new(paths, &index, error) < 0)
+        return index;
+    ml_map_put(&cache->indexes, paths, index);
+    ML_MAP_EACH (&cache->entries, node) {
+        ml_entry *entry = ml_map_value(node);
+        ml_index_update(index, entry, NULL, entry->visible);
+    }
+    return index;
+}
+
+int ml_cache_each(ml_cache *cache, const char *paths, const char *value,
+                  void (*visit)(void *data, ml_found found), void *data, ml_error *error)
+{
+    if (!paths) {
+        ML_MAP_EACH (&cache->entries, node) {
+            ml_found found = found_in(cache, ml_map_value(node));
+            if (found.object)
+                visit(data, found);
+        }
+        return 0;
+    }
+    const ml_index *index = index_for(cache, paths, error);
+    if (!index)
+        return -1;
+    size_t count;
+    void *const *entries = ml_index_find(index, value, &count);
+    for (size_t i = 0; i < count; i++)
+        visit(data, found_in(cache, entries[i]));
+    return 0;
+}
+
+const ml_map *ml_cache_indexes(const ml_cache *cache)
+{
+    return &cache->indexes;
+}
