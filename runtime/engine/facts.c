@@ -1,0 +1,163 @@
+#include "moonloop/facts.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "moonloop/alloc.h"
+#include "moonloop/map.h"
+
+typedef struct ml_fact fact;
+
+typedef struct {
+    const char *name;
+    fact **facts;
+    size_t count, capacity;
+    bool sorted;
+} topic;
+
+struct ml_fact {
+    fact *next; /* of the same publisher */
+    const ml_publisher *publisher;
+    topic *topic;
+    size_t slot; /* in the topic */
+    char *value;
+    bool aged;
+};
+
+struct ml_facts {
+    ml_map topics;
+    ml_facts_changed changed;
+    void *data;
+};
+
+ml_facts *ml_facts_new(ml_facts_changed changed, void *data)
+{
+    ml_facts *facts = ML_NEW(ml_facts);
+    facts->changed = changed;
+    facts->data = data;
+    return facts;
+}
+
+void ml_facts_free(ml_facts *facts)
+{
+    free(facts);
+}
+
+static void add(ml_facts *facts, ml_publisher *publisher, topic *on, const char *name,
+                const char *value)
+{
+    if (!on) {
+        on = ML_NEW(topic);
+        on->name = ml_map_put(&facts->topics, name, on);
+    }
+    if (on->count == on->capacity) {
+        on->capacity = on->capacity ? on->capacity * 2 : 1;
+        on->facts = ml_realloc(on->facts, on->capacity * sizeof(fact *));
+    }
+    fact *added = ML_NEW(fact);
+    *added = (fact){publisher->facts, publisher, on, on->count, ml_strdup(value), false};
+    publisher->facts = on->facts[on->count++] = added;
+    on->sorted = false;
+    facts->changed(facts->data, on->name, true);
+}
+
+static void withdraw(ml_facts *facts, fact **link)
+{
+    fact *gone = *link;
+    topic *on = gone->topic;
+    *link = gone->next;
+    on->facts[gone->slot] = on->facts[--on->count];
+    on->facts[gone->slot]->slot = gone->slot;
+    on->sorted = false;
+    free(gone->value);
+    free(gone);
+    facts->changed(facts->data, on->name, true);
+    if (on->count == 0) {
+        ml_map_remove(&facts->topics, on->name);
+        free(on->facts);
+        free(on);
+    }
+}
+
+void ml_facts_publish(ml_facts *facts, ml_publisher *publisher, const char *name, const char *value)
+{
+    topic *on = ml_map_get(&facts->topics, name);
+    fact **link = &publisher->facts;
+    while (*link && (*link)->topic != on)
+        link = &(*link)->next;
+    fact *known = *link;
+    if (!known) {
+        if (value)
+            add(facts, publisher, on, name, value);
+        return;
+    }
+    if (!value) {
+        withdraw(facts, link);
+        return;
+    }
+    known->aged = false;
+    if (strcmp(known->value, value) != 0) {
+        free(known->value);
+        known->value = ml_strdup(value);
+        facts->changed(facts->data, name, false);
+    }
+}
+
+void ml_facts_copy(ml_facts *facts, ml_publisher *publisher, const ml_publisher *from)
+{
+    for (const fact *each = from->facts; each; each = each->next)
+        ml_facts_publish(facts, publisher, each->topic->name, each->value);
+}
+
+void ml_facts_age(ml_publisher *publisher)
+{
+    for (fact *each = publisher->facts; each; each = each->next)
+        each->aged = true;
+}
+
+void ml_facts_keep(ml_publisher *publisher, const char *name)
+{
+    for (fact *each = publisher->facts; each; each = each->next)
+        if (!name || strcmp(each->topic->name, name) == 0)
+            each->aged = false;
+}
+
+void ml_facts_withdraw_aged(ml_facts *facts, ml_publisher *publisher)
+{
+    for (fact **link = &publisher->facts; *link;) {
+        if ((*link)->aged)
+            withdraw(facts, link);
+        else
+            link = &(*link)->next;
+    }
+}
+
+size_t ml_facts_count(const ml_facts *facts, const char *name)
+{
+    const topic *on = ml_map_get(&facts->topics, name);
+    return on ? on->count : 0;
+}
+
+static int by_publisher(const void *a, const void *b)
+{
+    const ml_publisher *one = (*(fact *const *)a)->publisher;
+    const ml_publisher *other = (*(fact *const *)b)->publisher;
+    int order = strcmp(one->group, other->group);
+    return order ? order : strcmp(one->name, other->name);
+}
+
+void ml_facts_each(ml_facts *facts, const char *name, void (*visit)(void *data, const char *value),
+                   void *data)
+{
+    topic *on = ml_map_get(&facts->topics, name);
+    if (!on)
+        return;
+    if (!on->sorted) {
+        qsort(on->facts, on->count, sizeof(fact *), by_publisher);
+        for (size_t i = 0; i < on->count; i++)
+            on->facts[i]->slot = i;
+        on->sorted = true;
+    }
+    for (size_t i = 0; i < on->count; i++)
+        visit(data, on->facts[i]->value);
+}

@@ -1,0 +1,71 @@
+/* Named locks among a controller's passes, granted in the order asked. */
+#include <stdlib.h>
+
+#include "internal.h"
+
+typedef struct {
+    const char *name;
+    ml_list line; /* the first ticket holds the lock */
+} lock;
+
+typedef struct {
+    ml_hold hold;
+    ml_call call;
+    ml_list place;
+    lock *lock;
+    ml_pass *pass;
+    void (*granted)(void *data);
+    void *data;
+} ticket;
+
+static ticket *holder(const lock *wanted)
+{
+    return ML_CONTAINER(wanted->line.next, ticket, place);
+}
+
+static void leave(ml_hold *hold)
+{
+    ticket *self = (ticket *)hold;
+    lock *left = self->lock;
+    ml_map *locks = &self->pass->controller->locks;
+    bool held = holder(left) == self;
+    ml_list_remove(&self->place);
+    ml_list_remove(&hold->link);
+    free(self);
+    if (ml_list_empty(&left->line))
+        free(ml_map_remove(locks, left->name));
+    else if (held)
+        holder(left)->granted(holder(left)->data);
+}
+
+static void give_up(ml_call *call)
+{
+    leave(&ML_CONTAINER(call, ticket, call)->hold);
+}
+
+ml_call *ml_pass_lock(ml_pass *pass, const char *name, void (*granted)(void *data), void *data)
+{
+    lock *wanted = ml_map_get(&pass->controller->locks, name);
+    if (!wanted) {
+        wanted = ML_NEW(lock);
+        wanted->name = ml_map_put(&pass->controller->locks, name, wanted);
+        ml_list_init(&wanted->line);
+    }
+    ticket *self = ML_NEW(ticket);
+    *self = (ticket){.hold.release = leave,
+                     .call = {give_up},
+                     .lock = wanted,
+                     .pass = pass,
+                     .granted = granted,
+                     .data = data};
+    ml_list_append(&wanted->line, &self->place);
+    ml_pass_hold(pass, &self->hold);
+    return holder(wanted) == self ? NULL : &self->call;
+}
+
+void ml_pass_unlock(ml_pass *pass, const char *name)
+{
+    const lock *held = ml_map_get(&pass->controller->locks, name);
+    if (held && holder(held)->pass == pass)
+        leave(&holder(held)->hold);
+}

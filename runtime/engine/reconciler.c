@@ -1,0 +1,203 @@
+/* A reconciler's keys: one for each object in its scope. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "internal.h"
+
+static void start_item(void *data, ml_item *item)
+{
+    (void)data;
+    ml_pass_start(ML_CONTAINER(item, ml_key, item));
+}
+
+static void count_queued(void *data)
+{
+    ml_meters_queued(((ml_reconciler *)data)->meters);
+}
+
+ml_reconciler *ml_reconciler_new(ml_controller *controller, const ml_reconciler_spec *spec)
+{
+    ml_reconciler *reconciler = ML_NEW(ml_reconciler);
+    reconciler->controller = controller;
+    reconciler->name = ml_strdup(spec->name);
+    reconciler->kind = ml_strdup(spec->view ? spec->view->kind : "");
+    reconciler->queue = ml_queue_new(ml_engine_clock(controller->engine),
+                                     &(ml_queue_hooks){start_item, count_queued, reconciler});
+    ml_list_init(&reconciler->link);
+    ml_list_init(&reconciler->passes);
+    return reconciler;
+}
+
+void ml_reconciler_free(ml_reconciler *reconciler)
+{
+    ML_MAP_EACH (&reconciler->keys, node)
+        ml_key_free(ml_map_value(node));
+    ml_list_remove(&reconciler->link);
+    ml_meters_free(reconciler->meters);
+    ml_queue_free(reconciler->queue);
+    free(reconciler->name);
+    free(reconciler->kind);
+    free(reconciler);
+}
+
+ml_reconciler *ml_reconciler_find(const ml_controller *controller, const char *name)
+{
+    ML_LIST_EACH (&controller->reconcilers, link) {
+        ml_reconciler *each = (ml_reconciler *)link;
+        if (each->spec && strcmp(each->name, name) == 0)
+            return each;
+    }
+    return NULL;
+}
+
+static ml_key *key_for(ml_reconciler *reconciler, const char *name)
+{
+    static uint64_t last_id;
+    ml_key *key = ml_map_get(&reconciler->keys, name);
+    if (key)
+        return key;
+    key = ML_NEW(ml_key);
+    key->reconciler = reconciler;
+    key->name = ml_map_put(&reconciler->keys, name, key);
+    key->id = ++last_id;
+    key->publisher = (ml_publisher){.group = reconciler->name, .name = key->name};
+    ml_item_init(&key->item, reconciler->queue);
+    reconciler->unreported++;
+    return key;
+}
+
+void ml_key_free(ml_key *key)
+{
+    ml_reconciler *reconciler = key->reconciler;
+    ml_controller *controller = reconciler->controller;
+    if (key->pass)
+        ml_pass_abandon(key->pass);
+    ml_tracker_clear(controller->tracker, &key->reader);
+    ml_queue_remove(&key->item);
+    ml_key_cancel_probe(key);
+    ml_facts_age(&key->publisher);
+    ml_facts_withdraw_aged(controller->facts, &key->publisher);
+    ml_key_set_reported(key, true);
+    ml_object_release(key->last);
+    free(ml_map_remove(&reconciler->keys, key->name));
+}
+
+void ml_key_set_reported(ml_key *key, bool reported)
+{
+    if (key->reported == reported)
+        return;
+    key->reported = reported;
+    if (!reported)
+        key->reconciler->unreported++;
+    else if (--key->reconciler->unreported == 0)
+        ml_subjects_completed(key->reconciler);
+}
+
+static ml_found find_in_scope(const ml_reconciler_spec *spec, const char *name)
+{
+    ml_found found = spec && spec->view ? ml_view_get(spec->view, name) : (ml_found){0};
+    return found.object && ml_reconciler_covers(spec, name, found.object) ? found : (ml_found){0};
+}
+
+ml_found ml_key_current(const ml_key *key)
+{
+    return find_in_scope(key->reconciler->spec, key->name);
+}
+
+void ml_key_wake(ml_key *key, const ml_cause *cause)
+{
+    if (cause && cause->change &&
+        (cause->change->author == key->id || (key->pass && ml_pass_defers(key->pass, cause))))
+        return;
+    if (key->reconciler->controller->options.rehearsal)
+        ml_queue_add_now(&key->item);
+    else
+        ml_queue_add(&key->item);
+    if (key->pass)
+        ml_pass_interrupt(key->pass);
+}
+
+static ml_key *remember(ml_reconciler *reconciler, const char *name, ml_object *object)
+{
+    ml_key *key = key_for(reconciler, name);
+    key->dropped = false;
+    if (!key->last || ml_object_same_uid(key->last, object))
+        ml_object_assign(&key->last, object);
+    return key;
+}
+
+void ml_reconciler_notice(ml_reconciler *reconciler, const ml_cause *cause)
+{
+    const ml_change *change = cause->change;
+    bool was = ml_reconciler_covers(reconciler->spec, change->key, change->before);
+    bool is = ml_reconciler_covers(reconciler->spec, change->key, change->after);
+    ml_key *key = ml_map_get(&reconciler->keys, change->key);
+    bool known = key != NULL;
+    if (is)
+        key = remember(reconciler, change->key, change->after);
+    /* Coming and going must run the key even when its own write caused them. */
+    if (key && (was || is))
+        ml_key_wake(key, known && was && is ? cause : NULL);
+}
+
+static void add_if_covered(void *data, ml_found found)
+{
+    ml_reconciler *reconciler = data;
+    if (ml_reconciler_covers(reconciler->spec, found.key, found.object))
+        remember(reconciler, found.key, found.object);
+}
+
+/* Narrowing releases nothing: only an object that left the old scope by itself keeps its key. */
+static void drop_uncovered(ml_reconciler *reconciler, const ml_reconciler_spec *spec)
+{
+    ML_MAP_EACH (&reconciler->keys, node) {
+        ml_key *key = ml_map_value(node);
+        if (spec && (!spec->view || find_in_scope(spec, key->name).object ||
+                     (!key->dropped && !ml_key_current(key).object))) {
+            key->dropped = false;
+        } else if (key->pass) {
+            key->dropped = true;
+        } else {
+            ml_key_free(key);
+        }
+    }
+}
+
+/* A key that the rehearsal does not run stands as it does in the running controller. */
+static void inherit(ml_key *key, const ml_reconciler *base)
+{
+    const ml_key *original = base ? ml_map_get(&base->keys, key->name) : NULL;
+    ml_key_set_reported(key, true);
+    if (!original)
+        return;
+    key->ours = original->ours;
+    ml_facts_copy(key->reconciler->controller->facts, &key->publisher, &original->publisher);
+}
+
+void ml_reconciler_adopt(ml_reconciler *reconciler, const ml_reconciler_spec *spec)
+{
+    const ml_controller_options *options = &reconciler->controller->options;
+    drop_uncovered(reconciler, spec);
+    reconciler->spec = spec;
+    ml_meters_free(reconciler->meters);
+    reconciler->meters = spec && !options->traced && spec->label ? ml_meters_new(reconciler) : NULL;
+    if (!spec)
+        return;
+    ml_queue_configure(reconciler->queue, &spec->queue);
+    if (spec->view)
+        ml_view_each(spec->view, NULL, NULL, add_if_covered, reconciler, NULL);
+    else
+        key_for(reconciler, "");
+
+    const ml_reconciler *base =
+        options->base ? ml_reconciler_find(options->base, spec->name) : NULL;
+    ML_MAP_EACH (&reconciler->keys, node) {
+        ml_key *key = ml_map_value(node);
+        if (options->rehearsal) {
+            inherit(key, base);
+        } else if (!spec->manual) {
+            ml_key_set_reported(key, false);
+            ml_queue_add_now(&key->item);
+        }
+    }
+}

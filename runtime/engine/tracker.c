@@ -1,0 +1,202 @@
+#include "moonloop/tracker.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "moonloop/list.h"
+#include "moonloop/map.h"
+#include "moonloop/selector.h"
+
+struct ml_tracker {
+    void (*wake)(ml_reader *reader, void *cause);
+    ml_map subjects, filters;
+    uint64_t notices;
+};
+
+struct ml_filter {
+    ml_tracker *tracker;
+    const char *key;
+    unsigned refs;
+    char *namespace;
+    ml_selector *selector;
+    ml_fields *fields;
+    bool body;
+    /* Many readers share a filter, so it judges each notice once. */
+    uint64_t judged;
+    bool verdict;
+};
+
+typedef struct {
+    const char *key;
+    ml_list dependencies;
+} subject;
+
+typedef struct ml_dependency {
+    ml_list link;
+    struct ml_dependency *next; /* of the same reader */
+    subject *subject;
+    ml_reader *reader;
+    ml_filter *filter;
+} dependency;
+
+ml_tracker *ml_tracker_new(void (*wake)(ml_reader *reader, void *cause))
+{
+    ml_tracker *tracker = ML_NEW(ml_tracker);
+    tracker->wake = wake;
+    return tracker;
+}
+
+void ml_tracker_free(ml_tracker *tracker)
+{
+    free(tracker);
+}
+
+static int parse_filter(ml_filter *filter, const ml_filter_spec *spec, ml_error *error)
+{
+    filter->namespace = ml_strdup(spec->namespace);
+    filter->body = spec->body;
+    if (spec->labels && ml_selector_parse(spec->labels, &filter->selector, error) < 0)
+        return -1;
+    if (!spec->fields)
+        return 0;
+    char *paths = ml_format("metadata.name\nmetadata.namespace\nmetadata.uid\n%s", spec->fields);
+    int rc = ml_fields_parse(paths, &filter->fields, error);
+    free(paths);
+    return rc;
+}
+
+static void add_part(ml_buf *key, const char *part)
+{
+    ml_buf_puts(key, part ? part : "\2");
+    ml_buf_putc(key, '\1');
+}
+
+int ml_filter_get(ml_tracker *tracker, const ml_filter_spec *spec, ml_filter **filter,
+                  ml_error *error)
+{
+    *filter = NULL;
+    if (!spec->namespace && !spec->labels && !spec->fields)
+        return 0;
+    ml_buf key = {0};
+    add_part(&key, spec->namespace);
+    add_part(&key, spec->labels);
+    add_part(&key, spec->fields);
+    ml_buf_putc(&key, spec->body ? 'b' : 'h');
+    ml_filter *found = ml_map_get(&tracker->filters, key.data);
+    int rc = 0;
+    if (!found) {
+        found = ML_NEW(ml_filter);
+        found->tracker = tracker;
+        found->key = ml_map_put(&tracker->filters, key.data, found);
+        rc = parse_filter(found, spec, error);
+    }
+    ml_buf_free(&key);
+    found->refs++;
+    if (rc < 0)
+        ml_filter_release(found);
+    else
+        *filter = found;
+    return rc;
+}
+
+void ml_filter_release(ml_filter *filter)
+{
+    if (!filter || --filter->refs)
+        return;
+    ml_map_remove(&filter->tracker->filters, filter->key);
+    ml_selector_free(filter->selector);
+    ml_fields_free(filter->fields);
+    free(filter->namespace);
+    free(filter);
+}
+
+bool ml_filter_matches(const ml_filter *filter, const ml_object *object)
+{
+    if (!object || !filter)
+        return object != NULL;
+    return (!filter->namespace ||
+            ml_json_is(ml_object_meta(object, "namespace"), filter->namespace)) &&
+           (!filter->selector ||
+            ml_selector_matches(filter->selector, ml_object_meta(object, "labels")));
+}
+
+const ml_fields *ml_filter_fields(const ml_filter *filter)
+{
+    return filter ? filter->fields : NULL;
+}
+
+bool ml_filter_equality(const ml_filter *filter, const char **key, const char **value)
+{
+    return filter && ml_selector_equality(filter->selector, key, value);
+}
+
+static bool sees(const ml_filter *filter, const ml_difference *difference)
+{
+    bool was = ml_filter_matches(filter, difference->before);
+    bool is = ml_filter_matches(filter, difference->after);
+    if (!was || !is)
+        return was != is;
+    if (!filter->fields || (difference->opaque && filter->body))
+        return true;
+    ml_buf before = {0};
+    ml_buf after = {0};
+    ml_fields_trim(filter->fields, ml_object_json(difference->before), &before);
+    ml_fields_trim(filter->fields, ml_object_json(difference->after), &after);
+    bool changed = strcmp(ml_buf_text(&before), ml_buf_text(&after)) != 0;
+    ml_buf_free(&before);
+    ml_buf_free(&after);
+    return changed;
+}
+
+void ml_tracker_add(ml_tracker *tracker, ml_reader *reader, const char *name, ml_filter *filter)
+{
+    subject *read = ml_map_get(&tracker->subjects, name);
+    if (!read) {
+        read = ML_NEW(subject);
+        read->key = ml_map_put(&tracker->subjects, name, read);
+        ml_list_init(&read->dependencies);
+    } else {
+        /* The same read in a loop must not pile up. */
+        const dependency *last = (const dependency *)read->dependencies.prev;
+        if (last->reader == reader && last->filter == filter)
+            return;
+    }
+    dependency *added = ML_NEW(dependency);
+    *added = (dependency){.next = reader->dependencies, read, reader, filter};
+    reader->dependencies = added;
+    ml_list_append(&read->dependencies, &added->link);
+    if (filter)
+        filter->refs++;
+}
+
+void ml_tracker_clear(ml_tracker *tracker, ml_reader *reader)
+{
+    while (reader->dependencies) {
+        dependency *first = reader->dependencies;
+        reader->dependencies = first->next;
+        ml_list_remove(&first->link);
+        if (ml_list_empty(&first->subject->dependencies))
+            free(ml_map_remove(&tracker->subjects, first->subject->key));
+        ml_filter_release(first->filter);
+        free(first);
+    }
+}
+
+void ml_tracker_notify(ml_tracker *tracker, const char *name, const ml_difference *difference,
+                       void *cause)
+{
+    subject *changed = ml_map_get(&tracker->subjects, name);
+    if (!changed)
+        return;
+    uint64_t notice = ++tracker->notices;
+    ML_LIST_EACH (&changed->dependencies, link) {
+        const dependency *each = (const dependency *)link;
+        ml_filter *filter = difference ? each->filter : NULL;
+        if (filter && filter->judged != notice) {
+            filter->judged = notice;
+            filter->verdict = sees(filter, difference);
+        }
+        if (!filter || filter->verdict)
+            tracker->wake(each->reader, cause);
+    }
+}
