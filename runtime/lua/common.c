@@ -147,3 +147,8 @@ ml_event ml_lua_check_event(lua_State *L, int index)
         .component = ml_lua_required_field(L, index, "component"),
     };
 }
+
+void ml_lua_wake_with_reply(void *task, const ml_reply *reply)
+{
+    ml_lua_push_reply(ml_task_wake(task), reply);
+}

@@ -17,4 +17,7 @@ void ml_lua_load_builtin(lua_State *L, const char *path);
 ml_api_request ml_lua_check_request(lua_State *L, int index);
 ml_event ml_lua_check_event(lua_State *L, int index);
 
+/* An ml_reply_fn for a task that waits on the call: it resumes with ml_lua_push_reply's values. */
+void ml_lua_wake_with_reply(void *task, const ml_reply *reply);
+
 #endif

@@ -30,6 +30,7 @@
 ---@field message string
 ---@field code? integer the HTTP status, if there was one
 ---@field terminal? boolean set it on an error you raise, and the pass is not retried
+---@field level? "debug"|"info"|"warn"|"error" on an error you raise: the level to log it at
 
 ---@class ml.Setting
 ---@field help string

@@ -22,6 +22,12 @@ function M.new(reason, message, code)
   return setmetatable({ reason = reason, message = message, code = code }, Error)
 end
 
+---@param value any
+---@return boolean
+function M.is(value)
+  return getmetatable(value) == Error
+end
+
 ---The `reason` of anything raised, if it has one.
 ---@param raised any
 ---@return string?
@@ -34,7 +40,8 @@ end
 ---@return string
 function M.describe(raised)
   if type(raised) == "table" and not getmetatable(raised) and (raised.reason or raised.message) then
-    return raised.reason and raised.message and Error.__tostring(raised) or tostring(raised.reason or raised.message)
+    return raised.reason and raised.message and Error.__tostring(raised)
+      or tostring(raised.reason or raised.message)
   end
   return tostring(raised)
 end

@@ -1,0 +1,139 @@
+-- Holds calls to what the controller declared, and says what to declare when they stray.
+local controller = require("moonloop.internal.controller")
+local core = require("moonloop.internal.core")
+local suggest = require("moonloop.internal.suggest")
+local tables = require("moonloop.internal.tables")
+
+local M = {}
+
+---For each thing a script can do: the entries that allow it, and how to declare one.
+---@type table<string, { allows: fun(entry: ml.internal.Entry): any, fix: string }>
+local ACTIONS = {
+  read = {
+    allows = function(entry)
+      return entry.role ~= "writes"
+    end,
+    fix = "add it to reads",
+  },
+  fetch = { allows = type, fix = "add it to reads" },
+  apply = {
+    allows = function(entry)
+      return entry.role == "owns"
+    end,
+    fix = "add it to owns",
+  },
+  write = {
+    allows = function(entry)
+      return entry.role == "owns" or entry.role == "writes"
+    end,
+    fix = "add it to writes, or to owns if it is a child",
+  },
+  ["write the status of"] = {
+    allows = function(entry)
+      return entry.status
+    end,
+    fix = "declare it with status = true",
+  },
+}
+
+---@param list? string[]
+---@param item? string
+---@return any
+local function admits(list, item)
+  return not list or not item or tables.index_of(list, item)
+end
+
+---@param namespace? string
+---@param name? string
+---@return string
+function M.show(namespace, name)
+  return namespace and name and namespace .. "/" .. name or name or "in namespace " .. tostring(namespace)
+end
+
+---The kind as declared, and whether a watch covers that place. Raises if `action` is not allowed.
+---@param action string
+---@param name ml.Kind
+---@param namespace? string
+---@param object_name? string
+---@return ml.internal.Kind
+---@return boolean watched
+function M.check(action, name, namespace, object_name)
+  local kind, rule = controller.kinds[name], ACTIONS[action]
+  local allowed, declared, watched = false, false, false
+  for _, entry in ipairs(kind and kind.entries or {}) do
+    local inside = admits(entry.namespaces, namespace) and admits(entry.names, object_name)
+    local fits = rule.allows(entry)
+    declared, allowed = declared or fits, allowed or fits and inside
+    watched = watched or inside and entry.cache ~= false
+  end
+  if allowed then
+    return kind, watched and true or false
+  elseif declared then
+    error(
+      ("cannot %s %s %s: it is outside the namespaces or names declared for that kind, or given with --namespace"):format(
+        action,
+        name,
+        M.show(namespace, object_name)
+      ),
+      0
+    )
+  elseif type(name) ~= "string" then
+    error('the kind must be a string such as "v1/Secret", not ' .. type(name), 0)
+  end
+  local nearest = not kind and suggest.nearest(name, tables.sorted_keys(controller.kinds))
+  local close = nearest
+    and nearest:lower():match("[^/]*$"):sub(1, 3) == name:lower():match("[^/]*$"):sub(1, 3)
+  error(
+    ("cannot %s %s, which is not declared for that: %s%s"):format(
+      action,
+      name,
+      rule.fix,
+      close and (" (or did you mean %s?)"):format(nearest) or ""
+    ),
+    0
+  )
+end
+
+---The name that an object's kind was declared by, which may be that of another version.
+---@param object any
+---@return ml.Kind
+function M.kind_of(object)
+  local meta = type(object) == "table" and object.metadata
+  if type(meta) ~= "table" or type(meta.name) ~= "string" or meta.name == "" then
+    error("expected an object with metadata.name", 0)
+  elseif type(object.apiVersion) ~= "string" or type(object.kind) ~= "string" then
+    error(("the object %s needs apiVersion and kind"):format(meta.name), 0)
+  end
+  local name = object.apiVersion .. "/" .. object.kind
+  if controller.kinds[name] then
+    return name
+  end
+  local group, version = object.apiVersion:match("^(.-)([^/]*)$")
+  for other, kind in pairs(controller.kinds) do
+    if
+      kind.kind == object.kind
+      and kind.api_version:match("^(.-)[^/]*$") == group
+      and tables.index_of(kind.versions, version)
+    then
+      return other
+    end
+  end
+  return name
+end
+
+---Raises if a namespace is given for a cluster-wide kind, or missing for another.
+---@param kind ml.internal.Kind
+---@param namespace? string
+function M.check_scope(kind, namespace)
+  if not kind.watched then
+    return
+  end
+  local served, namespaced = core.served(kind.name)
+  if served and namespaced and not namespace then
+    error(kind.name .. " is namespaced, so it needs a namespace", 0)
+  elseif served and namespace and not namespaced and not controller.input.capture_logs then
+    error(kind.name .. " is cluster-wide, so its namespace must be nil", 0)
+  end
+end
+
+return M

@@ -1,0 +1,319 @@
+-- Loads a controller's modules, checks what they declare, and describes it for the host.
+local blame = require("moonloop.internal.blame")
+local children = require("moonloop.internal.children")
+local core = require("moonloop.internal.core")
+local entries = require("moonloop.internal.entries")
+local json = require("moonloop.json")
+local plan = require("moonloop.internal.plan")
+local schema = require("moonloop.internal.schema")
+local settings = require("moonloop.internal.settings")
+local suggest = require("moonloop.internal.suggest")
+local tables = require("moonloop.internal.tables")
+
+local M = {}
+
+---@class ml.internal.Reconciler: ml.Reconciler
+---@field name string
+---@field retired_finalizers string[]
+---@field builtin? boolean the runtime's own
+---@field manual? boolean
+
+---With `error`, the scripts cannot run, and only `settings` may be known.
+---@class ml.internal.Manifest
+---@field error? string
+---@field usage? boolean the error is in a setting that was given
+---@field settings? table[]
+---@field hooks table<string, string>
+---@field entries ml.internal.Entry[]
+---@field plan ml.internal.Plan
+
+local HOUR = 3600
+local NAME = "^%w[%w._-]*$"
+
+local listed = schema.either(schema.list, schema.fn)
+local CONTROLLER = {
+  settings = schema.each(schema.any, "a table of settings by name"),
+  hooks = schema.each(schema.string, "a table of hook names, each with its help"),
+  reads = listed,
+  owns = listed,
+  writes = listed,
+  reconcilers = listed,
+  retired_finalizers = schema.strings,
+  stop = schema.fn,
+}
+
+local RECONCILER = tables.shallow(entries.RULES)
+local NEEDS_KIND = {
+  when = schema.fn,
+  finalizer = schema.string,
+  finalize = schema.fn,
+  finalizer_events = schema.table,
+  shared_finalizer = schema.boolean,
+  retired_finalizers = schema.strings,
+  release = schema.fn,
+  gone = schema.fn,
+}
+local ANY_RECONCILER = {
+  reconcile = schema.fn,
+  name = schema.string,
+  every = schema.period,
+  debounce = schema.seconds,
+  concurrency = schema.positive,
+  timeout = schema.period,
+  backoff = schema.table,
+  leader = schema.boolean,
+}
+for _, rules in ipairs({ NEEDS_KIND, ANY_RECONCILER }) do
+  for key, rule in pairs(rules) do
+    RECONCILER[key] = rule
+  end
+end
+local BACKOFF = { base = schema.period, max = schema.period }
+local FINALIZER_EVENTS = {
+  added = schema.string,
+  removed = schema.string,
+  add_failed = schema.string,
+  remove_failed = schema.string,
+}
+
+---@param name string
+---@return boolean
+local function fits_label(name)
+  return #name <= 63 and name:find(NAME) ~= nil and name:find("%w$") ~= nil
+end
+
+---@param where string
+---@param given ml.Reconciler
+local function check_reconciler(where, given)
+  schema.check(where, given, RECONCILER)
+  schema.value(where .. ": reconcile", given.reconcile, schema.fn)
+  schema.check(where .. ": backoff", given.backoff or {}, BACKOFF)
+  schema.check(where .. ": finalizer_events", given.finalizer_events or {}, FINALIZER_EVENTS)
+  for key in tables.sorted_pairs(given) do
+    if not given.kind and not ANY_RECONCILER[key] then
+      error(("%s: %s needs a kind; without one it is a singleton"):format(where, key), 0)
+    end
+  end
+  if given.cache == false then
+    error(where .. ": a reconciler's kind must be watched, so cache cannot be false", 0)
+  elseif (given.finalizer == nil) ~= (given.finalize == nil) then
+    error(where .. ": finalizer and finalize go together", 0)
+  elseif given.name and not fits_label(given.name) then
+    error(("%s: name %q must be at most 63 letters, digits, dots and dashes"):format(where, given.name), 0)
+  end
+end
+
+---@param reconciler ml.internal.Reconciler
+---@param entry? ml.internal.Entry
+---@param label? string
+---@return table
+local function plan_reconciler(reconciler, entry, label)
+  local backoff = reconciler.backoff or {}
+  return {
+    name = reconciler.name,
+    label = label,
+    kind = reconciler.kind,
+    namespaces = entry and entry.namespaces,
+    names = entry and entry.names,
+    labels = entry and entry.labels or reconciler.builtin and reconciler.labels or nil,
+    concurrency = reconciler.concurrency or 4,
+    debounce = reconciler.debounce or 0,
+    backoff_base = backoff.base or 0.005,
+    backoff_max = backoff.max or 1000,
+    every = reconciler.every or 10 * HOUR,
+    timeout = reconciler.timeout or 600,
+    leader = reconciler.leader ~= false,
+    manual = reconciler.manual,
+    builtin = reconciler.builtin,
+  }
+end
+
+---@param declared ml.Controller
+---@param key ml.internal.Role
+---@param values table
+---@return any[]
+local function list_of(declared, key, values)
+  local list = declared[key] or {}
+  if type(list) == "function" then
+    list = list(values)
+    schema.value(key .. ": what its function returns", list, schema.list)
+  end
+  return list
+end
+
+---Two unnamed reconcilers of one kind are "service" and "service-2".
+---@param controller ml.internal.Controller
+---@param given ml.Reconciler
+---@return string
+local function default_name(controller, given)
+  local stem = given.kind and given.kind:match("[^/]*$"):lower() or "main"
+  local name, number = stem, 1
+  while controller.reconcilers[name] do
+    number = number + 1
+    name = stem .. "-" .. number
+  end
+  return name
+end
+
+---@param controller ml.internal.Controller
+---@param declared ml.Controller
+---@return table[] plans
+local function add_reconcilers(controller, declared)
+  local list, plans = list_of(declared, "reconcilers", controller.settings), json.array()
+  if #list == 0 then
+    error("a controller needs at least one item in reconcilers", 0)
+  end
+  for i, given in ipairs(list) do
+    local where = ("reconcilers[%d]"):format(i)
+    check_reconciler(where, given)
+    local reconciler = tables.shallow(given) --[[@as ml.internal.Reconciler]]
+    reconciler.name = given.name or default_name(controller, given)
+    if controller.reconcilers[reconciler.name] then
+      error(("%s: another reconciler is also named %s"):format(where, reconciler.name), 0)
+    end
+    reconciler.retired_finalizers = tables.shallow(given.retired_finalizers)
+    for _, finalizer in ipairs(declared.retired_finalizers or {}) do
+      table.insert(reconciler.retired_finalizers, finalizer)
+    end
+    if tables.index_of(reconciler.retired_finalizers, given.finalizer) then
+      error(("%s: the finalizer %s is both in use and retired"):format(where, given.finalizer), 0)
+    end
+    local entry = given.kind
+      and entries.add(where, controller.kinds, "reconcilers", given, controller.input.namespaces)
+    if entry then
+      entry.finalizers = given.finalizer ~= nil or #reconciler.retired_finalizers > 0
+    end
+    controller.reconcilers[reconciler.name] = reconciler
+    controller.declared[i] = reconciler.name
+    local label = #list == 1 and not given.name and controller.name
+      or controller.name .. "/" .. reconciler.name
+    plans[i] = plan_reconciler(reconciler, entry, label)
+  end
+  return plans
+end
+
+---Their names cannot clash with a script's, which have no colon.
+---@param controller ml.internal.Controller
+---@param declared ml.Controller
+---@return ml.internal.Reconciler[]
+local function builtin_reconcilers(controller, declared)
+  local list = {}
+  for _, kind in ipairs(controller.owned) do
+    list[#list + 1] = kind.watched and children.reaper(kind) or nil
+  end
+  if declared.stop then
+    list[#list + 1] =
+      { name = ":stop", reconcile = declared.stop, manual = true, leader = false, timeout = 30 }
+  end
+  return list
+end
+
+---@param controller ml.internal.Controller
+---@param declared ml.Controller
+---@return ml.internal.Manifest
+local function describe(controller, declared)
+  for _, role in ipairs({ "reads", "owns", "writes" }) do
+    for i, given in ipairs(list_of(declared, role, controller.settings)) do
+      local where = ("%s[%d]"):format(role, i)
+      given = type(given) == "string" and { kind = given } or given
+      schema.check(where, given, entries.RULES)
+      entries.add(where, controller.kinds, role, given, controller.input.namespaces)
+    end
+  end
+  local plans, views, all = add_reconcilers(controller, declared), json.array(), json.array()
+  for _, kind in tables.sorted_pairs(controller.kinds) do
+    views[#views + 1] = kind.watched and plan.view(kind, controller.manager) or nil
+    controller.owned[#controller.owned + 1] = kind.owned and kind or nil
+    for _, entry in ipairs(kind.entries) do
+      all[#all + 1] = entry
+    end
+  end
+  for _, reconciler in ipairs(builtin_reconcilers(controller, declared)) do
+    reconciler.builtin, reconciler.retired_finalizers = true, {}
+    controller.reconcilers[reconciler.name] = reconciler
+    plans[#plans + 1] = plan_reconciler(reconciler)
+  end
+  return { hooks = controller.offered, entries = all, plan = { views = views, reconcilers = plans } }
+end
+
+---@param controller ml.internal.Controller
+---@param path string
+local function load_hooks(controller, path)
+  controller.hooks = require(controller.name .. ".hooks")
+  schema.value(path .. ":1: what it returns", controller.hooks, schema.table)
+  for name, hook in tables.sorted_pairs(controller.hooks) do
+    local where = type(hook) == "function" and blame.definition(hook) or path .. ":1: "
+    if not controller.offered[name] then
+      local hint = suggest.hint(tostring(name), tables.sorted_keys(controller.offered))
+      error(("%s%s offers no hook %q%s"):format(where, controller.name, tostring(name), hint), 0)
+    end
+    schema.value(where .. "the hook " .. name, hook, schema.fn)
+  end
+end
+
+---A declaration is data, with no line of its own: point at the key if the file has it just once.
+---@param source host.Source
+---@param problem string
+---@return string
+local function locate(source, problem)
+  if problem:find("^[^\n]-%.lua:%d+: ") then
+    return problem
+  end
+  local word = problem:match('unknown key "([%w_]+)"') or problem:match("([%w_]+) must be")
+  local pattern = "%f[%w_]" .. (word or "") .. "%s*="
+  local at = word and select(2, source.text:gsub(pattern, "")) == 1 and source.text:find(pattern)
+    or source.text:find("%.controller%s*[({]")
+    or 1
+  return ("%s:%d: %s"):format(source.path, select(2, source.text:sub(1, at):gsub("\n", "")) + 1, problem)
+end
+
+---@param controller ml.internal.Controller
+---@param sources table<string, host.Source>
+---@return ml.internal.Manifest|table
+local function declare(controller, sources)
+  local name = controller.name
+  if not fits_label(name) then
+    error("a controller's name must be at most 63 letters, digits and dashes", 0)
+  end
+  local declared = require(name)
+  if type(declared) ~= "table" then
+    error("it must end with `return moonloop.controller({ ... })`", 0)
+  end
+  schema.check("the controller", declared, CONTROLLER)
+  local described = settings.describe(declared.settings or {})
+  local values, problem = settings.resolve(declared.settings or {}, controller.input)
+  if not values then
+    return { error = problem, usage = true, settings = described }
+  end
+  controller.settings, controller.offered = values, declared.hooks or {}
+  if sources[name .. ".hooks"] then
+    load_hooks(controller, sources[name .. ".hooks"].path)
+  end
+  local manifest = describe(controller, declared)
+  manifest.settings = described
+  return manifest
+end
+
+---Fills `controller` in.
+---@param controller ml.internal.Controller
+---@param input ml.internal.Input
+---@param sources table<string, host.Source>
+---@return ml.internal.Manifest|table
+function M.load(controller, input, sources)
+  controller.name, controller.manager, controller.input = input.name, "moonloop/" .. input.name, input
+  controller.kinds, controller.owned, controller.hooks = {}, {}, {}
+  controller.reconcilers, controller.declared = {}, {}
+  local ok, result = xpcall(declare, blame.handler, controller, sources)
+  if ok then
+    return result
+  end
+  local path = input.name .. "/init.lua"
+  local source = sources[input.name] or { path = path, text = core.builtin("scripts/" .. path) or "" }
+  return {
+    error = (locate(source, blame.describe(result)):gsub("[\128-\255]+", function(bytes)
+      return pcall(json.encode, bytes) and bytes or "?"
+    end)),
+  }
+end
+
+return M

@@ -1,0 +1,106 @@
+-- What a pass leaves for others: facts, and ctx.store.
+local controller = require("moonloop.internal.controller")
+local core = require("moonloop.internal.core")
+local json = require("moonloop.json")
+local schema = require("moonloop.internal.schema")
+local suggest = require("moonloop.internal.suggest")
+
+local calls, store = {}, {}
+
+local OPTIONS = { from = schema.either(schema.string, schema.strings) }
+
+---@param topic any
+---@return string
+local function checked(topic)
+  schema.value("the topic", topic, schema.string)
+  return topic
+end
+
+---@param ctx ml.internal.Context
+---@param options? ml.FactOptions
+---@return boolean
+local function complete(ctx, options)
+  if options then
+    schema.check("the options", options, OPTIONS)
+  end
+  local from = options and options.from
+  local all = true
+  for _, name in ipairs(type(from) == "string" and { from } or from or controller.declared) do
+    if not controller.reconcilers[name] then
+      error(("from: there is no reconciler %q%s"):format(name, suggest.hint(name, controller.declared)), 0)
+    end
+    all = all and (not from and name == ctx._reconciler.name or core.complete(name))
+  end
+  return all
+end
+
+---@param topic string
+---@param value any
+function calls.publish(_, topic, value)
+  if value == nil then
+    error("ctx:publish needs a value; ctx:retract withdraws one", 0)
+  end
+  core.publish(checked(topic), value)
+end
+
+---@param topic string
+function calls.retract(_, topic)
+  core.publish(checked(topic), nil)
+end
+
+---@param topic? string
+function calls.keep(_, topic)
+  core.keep(topic and checked(topic))
+end
+
+function calls.reported()
+  core.reported()
+end
+
+---@param ctx ml.internal.Context
+---@param topic string
+---@param options? ml.FactOptions
+---@return any[]
+---@return boolean
+function calls.collect(ctx, topic, options)
+  return json.array(core.collect(checked(topic))), complete(ctx, options)
+end
+
+---@param ctx ml.internal.Context
+---@param topic string
+---@param options? ml.FactOptions
+---@return integer
+---@return boolean
+function calls.count(ctx, topic, options)
+  return core.count(checked(topic)), complete(ctx, options)
+end
+
+---The prefix keeps a script's keys apart from the runtime's own.
+---@param self any
+---@param key any
+---@return string
+local function slot(self, key)
+  if self ~= store then
+    error("call it with a colon: ctx.store:get(key)", 0)
+  end
+  schema.value("the key", key, schema.string)
+  return "u" .. key:gsub("[%z\1]", { ["\0"] = "\1\2", ["\1"] = "\1\1" })
+end
+
+---@param key string
+---@return any
+function store:get(key)
+  return core.store_get(slot(self, key))
+end
+
+---@param key string
+---@param value any
+---@param ttl? number
+function store:set(key, value, ttl)
+  if ttl ~= nil then
+    schema.value("the ttl", ttl, schema.number)
+  end
+  core.store_set(slot(self, key), value, ttl)
+end
+
+return { calls = calls, store = store }
