@@ -151,6 +151,13 @@ function M.controllers(modules)
   return names
 end
 
+---The built-in controllers and the overlay's, sorted.
+---@param overlay host.Overlay
+---@return string[]
+function M.all_controllers(overlay)
+  return M.controllers(M.stack(M.builtin_modules() --[[@as table]], overlay))
+end
+
 ---A short digest that names this version of the scripts, wherever they came from.
 ---@param overlay host.Overlay
 ---@return string

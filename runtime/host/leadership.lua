@@ -1,0 +1,84 @@
+-- Which Lease a replica competes for, and as whom.
+local failure = require("host.failure")
+local hash = require("moonloop.hash")
+local native = require("host.native")
+local tables = require("moonloop.internal.tables")
+
+local M = {}
+
+---@type cli.Flag[]
+M.FLAGS = {
+  { name = "leader-elect", help = "write only while holding a Lease" },
+  { name = "lease-name", value = "NAME", help = "by default moonloop- and the controllers' names" },
+  {
+    name = "lease-namespace",
+    value = "NAME",
+    help = "by default the pod's, else the context's, else default",
+  },
+  {
+    name = "lease-duration",
+    value = "TIME",
+    type = "duration",
+    default = "15s",
+    help = "how long standbys wait for a silent leader",
+  },
+  {
+    name = "lease-renew-deadline",
+    value = "TIME",
+    type = "duration",
+    default = "10s",
+    help = "how long the leader tries to renew",
+  },
+  {
+    name = "lease-retry-period",
+    value = "TIME",
+    type = "duration",
+    default = "2s",
+    help = "the time between tries",
+  },
+}
+
+---Replicas that run different controllers get different Leases.
+---@param options table the parsed flags
+---@return string
+function M.lease_name(options)
+  local names = tables.shallow(options.controllers)
+  table.sort(names)
+  local name = "moonloop-" .. table.concat(names, ".")
+  if #name > 200 or name:find("[^%l%d.-]") then
+    name = name:lower():gsub("[^%l%d.-]", "-"):sub(1, 200):gsub("[.-]+$", "")
+      .. "-"
+      .. hash.sha256(name):sub(1, 8)
+  end
+  return options.lease_name or name
+end
+
+local identity
+
+---The host's name and a UUID, the same for the life of the process.
+---@return string
+function M.identity()
+  local hex = hash.md5(native.random())
+  identity = identity
+    or ("%s_%s-%s-4%s-8%s-%s"):format(native.hostname(), hex:match("^(........)(....).(...).(...)(.*)$"))
+  return identity
+end
+
+---Raises a usage failure for times that cannot work.
+---@param engine host.Engine
+---@param options table the parsed flags
+---@param news host.Mailbox gets "leader", and perhaps "lost"
+---@return host.Handle election closing it releases the Lease
+function M.campaign(engine, options, news)
+  local election, err = engine:elect({
+    namespace = options.lease_namespace or engine:home(),
+    name = M.lease_name(options),
+    identity = M.identity(),
+    duration = options.lease_duration,
+    renew_deadline = options.lease_renew_deadline,
+    retry_period = options.lease_retry_period,
+  }, news)
+  return election or error(failure.usage(tostring(err)))
+end
+
+return M

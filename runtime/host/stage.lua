@@ -1,0 +1,115 @@
+-- Where scripts are rehearsed: a controller of its own that runs only the keys it is given, on a
+-- private view of another's store and facts, and sends no write.
+local json = require("moonloop.json")
+local native = require("host.native")
+
+---@class host.Stage
+---@field script host.Script
+---@field controller host.Controller
+---@field reports host.Mailbox
+local Stage = {}
+Stage.__index = Stage
+
+local M = {}
+
+local WINDOW = 8
+
+---@class host.StageOptions
+---@field engine host.Engine
+---@field setup host.Setup
+---@field name string
+---@field overlay host.Overlay
+---@field base? host.Controller the running controller
+---@field details? boolean the notes of writes carry the objects
+---@field timeout number for its watches to list
+
+---The scripts get a state of their own, so that nothing they remember from it reaches a real run.
+---@async
+---@param options host.StageOptions
+---@return host.Stage?
+---@return string? error
+function M.open(options)
+  local mode = { dry_run = true, rehearsal = true, details = options.details }
+  local script, err = options.setup:load(options.name, options.overlay, options.engine, mode)
+  if not script then
+    return nil, err
+  end
+  err = script:open():await_lists(options.timeout)
+  if err then
+    script:close()
+    return nil, err
+  end
+  local reports = native.mailbox()
+  local controller =
+    options.engine:controller({ name = options.name, rehearsal = true, base = options.base }, reports)
+  controller:install(script.handle, 0)
+  return setmetatable({ script = script, controller = controller, reports = reports }, Stage)
+end
+
+function Stage:close()
+  self.controller:close()
+  self.script:close()
+  self.reports:close()
+end
+
+---The reconcilers to rehearse: those of objects first, since singletons sum up what they publish.
+---@return { name: string, kind?: ml.Kind }[]
+function Stage:reconcilers()
+  local list = {}
+  for _, singletons in ipairs({ false, true }) do
+    for _, reconciler in ipairs(self.script.manifest.plan.reconcilers) do
+      list[#list + 1] = not reconciler.builtin and (reconciler.kind == nil) == singletons and reconciler
+        or nil
+    end
+  end
+  return list
+end
+
+---Runs each key once, until `visit` returns a value.
+---@async
+---@param reconciler string
+---@param keys string[] from `controller:sample`
+---@param visit async fun(report: host.Report): any
+---@return any result of `visit`
+function Stage:run(reconciler, keys, visit)
+  local started = 0
+  for finished = 0, #keys - 1 do
+    -- One alone at first: a script that runs away on every object then costs a single deadline.
+    while started < math.min(#keys, finished == 0 and 1 or finished + WINDOW) do
+      started = started + 1
+      self.controller:enqueue(reconciler, keys[started])
+    end
+    local result = visit(json.decode(self.reports:take() --[[@as string]]))
+    if result then
+      return result
+    end
+  end
+end
+
+---@async
+---@param reconciler string
+---@param key string
+---@return host.Report? report nil if these scripts have no such key
+function Stage:run_one(reconciler, key)
+  self.controller:enqueue(reconciler, key)
+  return self.controller:counts().ready > 0 and json.decode(self.reports:take() --[[@as string]]) or nil
+end
+
+---How many things a pass would have deleted.
+---@param report host.Report?
+---@return integer
+function M.deletions(report)
+  local count = 0
+  for _, note in ipairs(report and report.notes or {}) do
+    count = count + (note.verb == "delete" and 1 or note.deletes or 0)
+  end
+  return count
+end
+
+---@param report host.Report?
+---@return boolean
+function M.failed(report)
+  return report ~= nil and report.error ~= nil
+end
+
+return M
