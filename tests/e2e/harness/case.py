@@ -4,6 +4,7 @@ import contextlib
 import functools
 import itertools
 import json
+import re
 import signal
 import tempfile
 import time
@@ -139,3 +140,5 @@ class TestCase(unittest.TestCase):
         crashes = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE)
         if process.returncode and -process.returncode in crashes:
             self.fail(f"moonloop crashed with {signal.Signals(-process.returncode).name}")
+        if re.search(r"^SUMMARY: \w+Sanitizer|\.[ch]:\d+:\d+: runtime error", process.log, re.M):
+            self.fail("a sanitizer reported a fault")
