@@ -17,6 +17,7 @@ typedef struct {
     double due;
     uint64_t order;
     size_t slot; /* position in the heap, from 1; 0 when stopped */
+    bool sleep;  /* set it after starting: a script is sleeping until it fires */
 } ml_timer;
 
 /* Fires timers from `loop`, which gets a turn after every 5 ms of them. */
@@ -34,6 +35,8 @@ double ml_clock_wall(const ml_clock *clock);
 bool ml_clock_step(ml_clock *clock);
 /* The time until the earliest timer; INFINITY without one. */
 double ml_clock_until_next(const ml_clock *clock);
+/* How many active timers are sleeps, which specs let pass. */
+size_t ml_clock_sleepers(const ml_clock *clock);
 /* Simulated clocks only. Fires nothing. */
 void ml_clock_advance(ml_clock *clock, double seconds);
 

@@ -169,6 +169,14 @@ bool ml_clock_step(ml_clock *clock)
     return true;
 }
 
+size_t ml_clock_sleepers(const ml_clock *clock)
+{
+    size_t count = 0;
+    for (size_t slot = 1; slot <= clock->count; slot++)
+        count += clock->heap[slot]->sleep;
+    return count;
+}
+
 void ml_clock_advance(ml_clock *clock, double seconds)
 {
     clock->now += seconds;
@@ -184,6 +192,7 @@ void ml_timer_start(ml_timer *timer, double delay)
     ml_clock *clock = timer->clock;
     timer->due = ml_clock_now(clock) + fmax(0, delay);
     timer->order = clock->order++;
+    timer->sleep = false;
     if (!timer->slot) {
         if (clock->count + 2 > clock->capacity) {
             clock->capacity = clock->capacity ? clock->capacity * 2 : 64;

@@ -59,7 +59,10 @@ end
 return {
   summary = "run busted specs, by default those in DIR/spec",
   arguments = "[PATH...]",
-  flags = { flags.common.scripts },
+  flags = {
+    flags.common.scripts,
+    { name = "trace", help = "print each pass, request, Event and log record of the controllers" },
+  },
   passthrough = true,
   more_help = function()
     return "\nOther flags go to busted, such as --filter PATTERN, --tags A,B, --output FORMAT and --list.\n"
@@ -77,6 +80,11 @@ return {
     add_helper_paths(parsed.ROOT)
 
     local hooks = require("cli.test.hooks")
+    local host =
+      { native = native, load = require("host.script").load, overlay = overlay, trace = options.trace }
+    require("moonloop.testing.session").open(host)
+    -- Loaded now, since busted forgets what a spec file loaded once that file ends.
+    require("moonloop.testing")
     _G.arg = { [0] = "moonloop", "-e", 'require("cli.test.hooks").install()', unpack(busted_arguments) }
     local passed
     -- As a task of its own, so that a spec which yields for good ends that task and not this one.

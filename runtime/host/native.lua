@@ -215,6 +215,9 @@ function Simulation:advance(seconds) end
 ---@return number wait until the next timer
 function Simulation:time() end
 
+---@return integer count of the tasks that are in a sleep
+function Simulation:sleepers() end
+
 ---@return host.Call?
 function Simulation:take() end
 

@@ -41,6 +41,12 @@ static int l_time(lua_State *L)
     return 2;
 }
 
+static int l_sleepers(lua_State *L)
+{
+    lua_pushinteger(L, (lua_Integer)ml_clock_sleepers(ml_engine_clock(check_simulated(L))));
+    return 1;
+}
+
 static int l_take(lua_State *L)
 {
     ml_buf description = {0};
@@ -117,6 +123,7 @@ const luaL_Reg ml_host_simulation_methods[] = {
     {"step", l_step},
     {"advance", l_advance},
     {"time", l_time},
+    {"sleepers", l_sleepers},
     {"take", l_take},
     {"reply", l_reply},
     {"feed_list", l_feed_list},

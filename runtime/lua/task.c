@@ -128,6 +128,7 @@ int ml_task_wait(ml_task *task, ml_call *wait)
 int ml_task_sleep(ml_task *task, double seconds)
 {
     ml_timer_start(&task->resume, seconds);
+    task->resume.sleep = true;
     return lua_yield(task->thread, 0);
 }
 

@@ -1,5 +1,7 @@
--- What `moonloop test` adds to busted: a count of specs, and comparisons that show paths.
+-- What `moonloop test` adds to busted: a count of specs, the kit's checks at the end of each, and comparisons
+-- that show paths.
 local diff = require("moonloop.testing.diff")
+local session = require("moonloop.testing.session")
 
 local M = {}
 
@@ -59,10 +61,19 @@ function M.install()
   local busted = require("busted")
   busted.subscribe({ "test", "start" }, function(element)
     count, running = count + 1, element.name
+    local run = element.run
+    element.run = function()
+      run()
+      local problem = session.close_spec()
+      if problem then
+        error(("%s:%d: %s"):format(element.trace.short_src, element.trace.currentline, problem), 0)
+      end
+    end
     return nil, true
   end)
   busted.subscribe({ "test", "end" }, function()
     running = nil
+    session.close_spec()
     return nil, true
   end)
 end

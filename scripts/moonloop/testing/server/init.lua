@@ -7,6 +7,7 @@ local kinds = require("moonloop.testing.server.kinds")
 local managers = require("moonloop.testing.server.managers")
 local merge_patch = require("moonloop.internal.patch").merge
 local moonloop = require("moonloop")
+local parse_query = require("moonloop.testing.query").parse
 local refuse = require("moonloop.testing.server.refuse")
 local strategic_patch = require("moonloop.testing.server.strategic_patch")
 local tables = require("moonloop.internal.tables")
@@ -72,16 +73,6 @@ function Server.as_version(kind, object)
   local view = tables.shallow(object)
   view.apiVersion = kind.api_version
   return view
-end
-
-local function parse_query(text)
-  local query = {}
-  for name, value in (text or ""):gmatch("([^&=]+)=([^&]*)") do
-    query[name] = value:gsub("%+", " "):gsub("%%(%x%x)", function(hex)
-      return string.char(tonumber(hex, 16))
-    end)
-  end
-  return query
 end
 
 local function decode(body)

@@ -26,10 +26,12 @@ end
 local by_name = keyed({ "name" })
 local conditions = keyed({ "type" })
 local metadata = map({ finalizers = { set = true }, ownerReferences = keyed({ "uid" }, ATOMIC) })
-local containers = keyed(
-  { "name" },
-  map({ env = by_name, ports = keyed({ "containerPort", "protocol" }), volumeMounts = keyed({ "mountPath" }) })
-)
+local container = map({
+  env = by_name,
+  ports = keyed({ "containerPort", "protocol" }),
+  volumeMounts = keyed({ "mountPath" }),
+})
+local containers = keyed({ "name" }, container)
 local pod_spec = map({
   containers = containers,
   initContainers = containers,

@@ -13,6 +13,7 @@ local selector = require("moonloop.selector")
 
 ---@class ml.testing.Store
 ---@field version integer the latest resourceVersion
+---@field size integer how many objects there are
 ---@field private now fun(): string
 ---@field private objects table<string, table<string, table>> by kind's id, then by key
 ---@field private watches { id: string, filter: ml.testing.Filter, listener: ml.testing.Listener }[]
@@ -26,7 +27,8 @@ local FIRST_VERSION = 1000
 ---@param now fun(): string
 ---@return ml.testing.Store
 function Store.new(now)
-  return setmetatable({ now = now, version = FIRST_VERSION, objects = {}, watches = {}, deleted = {} }, Store)
+  local self = { now = now, version = FIRST_VERSION, size = 0, objects = {}, watches = {}, deleted = {} }
+  return setmetatable(self, Store)
 end
 
 local function key_of(namespace, name)
@@ -47,6 +49,12 @@ end
 ---@return table?
 function Store:get(id, namespace, name)
   return (self.objects[id] or {})[key_of(namespace, name)]
+end
+
+---@param uid string?
+---@return boolean
+function Store:has_deleted(uid)
+  return self.deleted[uid] == true
 end
 
 ---By namespace and name.
@@ -76,7 +84,7 @@ end
 ---@private
 function Store:replace(id, old, new)
   local meta = (new or old).metadata
-  self.version = self.version + 1
+  self.version, self.size = self.version + 1, self.size + (new and 1 or 0) - (old and 1 or 0)
   self.objects[id] = self.objects[id] or {}
   self.objects[id][key_of(meta.namespace, meta.name)] = new
   if new then

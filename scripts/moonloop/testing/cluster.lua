@@ -1,0 +1,156 @@
+-- What a spec does to the in-memory server, in the part of the cluster's users and other controllers.
+local diff = require("moonloop.testing.diff")
+local json = require("moonloop.json")
+local kinds = require("moonloop.testing.server.kinds")
+local tables = require("moonloop.internal.tables")
+
+---@class ml.testing.Cluster
+---@field private server ml.testing.Server
+---@field private shown table<string, table> objects as the spec last had them, by resourceVersion
+local Cluster = {}
+Cluster.__index = Cluster
+
+local APPLY = "application/apply-patch+yaml"
+local PATCH_TYPES = {
+  merge = "application/merge-patch+json",
+  json = "application/json-patch+json",
+  strategic = "application/strategic-merge-patch+json",
+}
+
+---@param server ml.testing.Server
+---@return ml.testing.Cluster
+function Cluster.new(server)
+  return setmetatable({ server = server, shown = {} }, Cluster)
+end
+
+---The first object of a custom kind settles its scope, unless its CRD came before it.
+---@private
+---@param object any
+---@return ml.testing.Request
+function Cluster:address(object)
+  local meta = type(object) == "table" and object.metadata
+  if type(meta) ~= "table" or not (object.apiVersion and object.kind and meta.name) then
+    error("expected an object with apiVersion, kind and metadata.name", 0)
+  end
+  local name = object.apiVersion .. "/" .. object.kind
+  local kind, scopes = kinds.of(name), self.server.scopes
+  if kind.id == "apiextensions.k8s.io/CustomResourceDefinition" and object.spec then
+    scopes[object.spec.group .. "/" .. object.spec.names.kind] = object.spec.scope ~= "Cluster"
+  elseif scopes[kind.id] == nil then
+    scopes[kind.id] = meta.namespace ~= nil
+  end
+  return { method = "GET", kind = name, namespace = meta.namespace or "default", name = meta.name }
+end
+
+---A private copy, without managedFields.
+---@private
+function Cluster:show(stored)
+  local view = tables.shallow(stored)
+  view.metadata = tables.shallow(stored.metadata)
+  view.metadata.managedFields = nil
+  self.shown[view.metadata.resourceVersion] = view
+  return tables.copy(view)
+end
+
+---@private
+function Cluster:send(address, method, content_type, body, subresource)
+  local request = tables.shallow(address)
+  request.method, request.content_type, request.subresource = method, content_type, subresource
+  request.body, request.query, request.fixture =
+    body and json.encode(body), "fieldManager=spec&force=true", true
+  local status, answer = self.server:request(request)
+  if status >= 300 then
+    error(("the server refused %s %s: %s"):format(request.kind, request.name, answer.message), 0)
+  end
+  return answer
+end
+
+---@param kind ml.Kind
+---@param namespace string?
+---@param name string
+---@return ml.Object?
+function Cluster:get(kind, namespace, name)
+  if type(name) ~= "string" then
+    error("get takes a kind, a namespace (nil for a cluster-wide kind) and a name", 0)
+  end
+  local status, answer =
+    self.server:request({ method = "GET", kind = kind, namespace = namespace, name = name })
+  return status == 200 and self:show(answer) or nil
+end
+
+---@param kind ml.Kind
+---@param query? { namespace?: string, labels?: string|table }
+---@return ml.Object[]
+function Cluster:list(kind, query)
+  local known = kinds.of(kind)
+  local found = self.server.store:list(known.id, query or {})
+  for i, object in ipairs(found) do
+    found[i] = self:show(self.server.as_version(known, object))
+  end
+  return found
+end
+
+---Sends what the spec changed since it read the object, as `kubectl edit` does.
+---@private
+function Cluster:edit(address, read, object)
+  local patch = diff.merge_patch(read, object)
+  self.shown[read.metadata.resourceVersion] = tables.copy(object)
+  if patch.status and kinds.of(address.kind).has_status then
+    self:send(address, "PATCH", PATCH_TYPES.merge, { status = patch.status }, "status")
+  end
+  return self:send(address, "PATCH", PATCH_TYPES.merge, patch)
+end
+
+---@param object ml.Object
+---@return ml.Object
+function Cluster:apply(object)
+  local address = self:address(object)
+  local exists, live = self.server:request(address)
+  local read = self.shown[object.metadata.resourceVersion]
+  local uid = exists == 200 and live.metadata.uid
+  if read and uid and read.metadata.uid == uid and object.metadata.uid == uid then
+    return self:show(self:edit(address, read, object))
+  end
+
+  local body = tables.shallow(object)
+  local meta = tables.shallow(object.metadata)
+  body.metadata, meta.resourceVersion, meta.managedFields = meta, nil, nil
+  if uid or self.server.store:has_deleted(meta.uid) then
+    meta.uid, meta.deletionTimestamp, meta.generation = nil, nil, nil
+  end
+  local stored = self:send(address, "PATCH", APPLY, body)
+  if type(object.status) == "table" and kinds.of(address.kind).has_status then
+    stored = self:send(address, "PATCH", APPLY, body, "status")
+  end
+  return self:show(stored)
+end
+
+---@param object ml.Object
+---@param patch table
+---@param options? ml.PatchOptions
+---@return ml.Object
+function Cluster:patch(object, patch, options)
+  options = options or {}
+  local address, content_type = self:address(object), PATCH_TYPES[options.type or "merge"]
+  if not content_type then
+    error('a patch\'s type is "merge", "json" or "strategic"', 0)
+  elseif patch.status and not options.subresource and kinds.of(address.kind).has_status then
+    self:send(address, "PATCH", content_type, { status = patch.status }, "status")
+  end
+  return self:show(self:send(address, "PATCH", content_type, patch, options.subresource))
+end
+
+---@param object ml.Object
+---@param status table?
+---@return ml.Object
+function Cluster:set_status(object, status)
+  local patch = { { op = "add", path = "/status", value = status or json.null } }
+  return self:patch(object, patch, { type = "json", subresource = "status" })
+end
+
+---@param object ml.Object
+function Cluster:delete(object)
+  self:send(self:address(object), "DELETE")
+end
+
+return Cluster

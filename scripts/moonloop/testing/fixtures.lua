@@ -1,0 +1,63 @@
+-- Objects from YAML, as `kubectl get -o yaml` prints them.
+local json = require("moonloop.json")
+local yaml = require("moonloop.yaml")
+
+local M = {}
+
+---@param value any
+---@param objects ml.Object[]
+---@return ml.Object[]
+local function flatten(value, objects)
+  local items = json.is_array(value) and value or nil
+  if type(value) == "table" and tostring(value.kind):find("List$") and json.is_array(value.items) then
+    items = value.items
+  end
+  if not items then
+    objects[#objects + 1] = value
+  end
+  for _, item in ipairs(items or {}) do
+    flatten(item, objects)
+  end
+  return objects
+end
+
+---The objects in one object, in a List, or in lists of either.
+---@param value table
+---@return ml.Object[]
+function M.flatten(value)
+  return next(value) and flatten(value, {}) or {}
+end
+
+---@param text string
+---@param source string how errors name the text
+---@return ml.Object[]?
+---@return string? error
+function M.parse(text, source)
+  local documents, err = yaml.decode_all(text)
+  if not documents then
+    return nil, ("%s: %s"):format(source, err and err.message)
+  end
+  return M.flatten(documents)
+end
+
+---Looks beside each file on the call stack, innermost first, and then in the working directory.
+---@param path string
+---@return string? text
+function M.read(path)
+  local candidates, level = {}, 2
+  while not path:find("^/") and debug.getinfo(level, "S") do
+    local folder = debug.getinfo(level, "S").source:match("^@(.*/)")
+    candidates[#candidates + 1], level = folder and folder .. path, level + 1
+  end
+  candidates[#candidates + 1] = path
+  for _, candidate in ipairs(candidates) do
+    local file = io.open(candidate, "rb")
+    if file then
+      local text = file:read("*a")
+      file:close()
+      return text
+    end
+  end
+end
+
+return M

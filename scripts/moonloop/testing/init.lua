@@ -1,0 +1,345 @@
+-- Runs a controller on the real cache, tracker and queue, with an API server in memory and a simulated clock.
+-- docs/testing.md explains it.
+local Cluster = require("moonloop.testing.cluster")
+local Process = require("moonloop.testing.process")
+local World = require("moonloop.testing.world")
+local fixtures = require("moonloop.testing.fixtures")
+local kinds = require("moonloop.testing.server.kinds")
+local modules = require("moonloop.testing.modules")
+local schema = require("moonloop.internal.schema")
+local session = require("moonloop.testing.session")
+local tables = require("moonloop.internal.tables")
+
+local M = {}
+
+---What a reload can change.
+---@class ml.testing.Scripts
+---@field settings? table<string, any>
+---@field env? table<string, string> the controller's whole environment; by default it is empty
+---@field modules? table<string, string|function> laid over the scripts, such as "NAME.hooks"
+---@field namespaces? string[] as with --namespace
+
+---@class ml.testing.RestartOptions: ml.testing.Scripts
+---@field leader? boolean false: start as a standby
+---@field crash? boolean end the old process with no shutdown
+
+---@class ml.testing.Options: ml.testing.Scripts
+---@field objects? table[] objects, or lists of them, that exist before the controller starts
+---@field http? ml.testing.HttpHandler answers `ctx:http` and `ctx:stream`
+---@field probe? ml.testing.HttpHandler answers probes; by default `http` does
+---@field fail? ml.testing.Fault[] as `t:fail`, from the start
+---@field allow_errors? true|string[] reconcile errors to put up with: all, or those that contain these texts
+---@field unserved? ml.Kind[] kinds, or versions, whose CRD is absent
+---@field cluster_wide? ml.Kind[] custom kinds without namespaces; their first object or CRD also tells
+---@field leader? boolean false: start as a standby
+---@field now? number the Unix time at the start; by default that of 2026-01-01T00:00:00Z
+
+local EPOCH = 1767225600
+
+local SCRIPTS =
+  { settings = schema.table, env = schema.table, modules = schema.table, namespaces = schema.strings }
+
+---@param more table<string, ml.internal.Rule>
+---@return table<string, ml.internal.Rule>
+local function scripts_and(more)
+  for key, rule in pairs(SCRIPTS) do
+    more[key] = rule
+  end
+  return more
+end
+
+local RESTART = scripts_and({ leader = schema.boolean, crash = schema.boolean })
+local OPTIONS = scripts_and({
+  objects = schema.table,
+  http = schema.fn,
+  probe = schema.fn,
+  fail = schema.list,
+  allow_errors = schema.either(schema.boolean, schema.strings),
+  unserved = schema.strings,
+  cluster_wide = schema.strings,
+  leader = schema.boolean,
+  now = schema.number,
+})
+local FAULT = {
+  verb = schema.one_of("get", "list", "create", "apply", "patch", "delete", "write"),
+  method = schema.string,
+  kind = schema.string,
+  namespace = schema.string,
+  name = schema.string,
+  subresource = schema.either(schema.string, schema.one_of(false)),
+  url = schema.string,
+  status = schema.count,
+  reason = schema.string,
+  message = schema.string,
+  times = schema.count,
+}
+
+---A controller under test. A change reaches it at the next `settle` or `advance`.
+---@class ml.testing.Test: ml.testing.Record
+---@field package name string
+---@field package scripts ml.testing.Scripts
+---@field package world ml.testing.World
+---@field package cluster ml.testing.Cluster
+---@field package process? ml.testing.Process
+local Test = {}
+Test.__index = Test
+
+---Runs `fn`, and raises what went wrong in it, or in a reconcile, at the line of the spec.
+---@generic T
+---@param t ml.testing.Test
+---@param fn fun(...): T
+---@return T
+local function checked(t, fn, ...)
+  session.use(t.world.faults)
+  local ok, result = pcall(fn, ...)
+  local complaint = t.world.faults:complaint()
+  if ok and not complaint then
+    return result
+  end
+  local level = 2
+  while debug.getinfo(level, "S").source:find("^@moonloop/testing/") do
+    level = level + 1
+  end
+  error(not ok and result or complaint, level)
+end
+
+---@param t ml.testing.Test
+---@return ml.testing.Process
+local function running(t)
+  return t.process or error("the controller is stopped: t:restart() starts it", 3)
+end
+
+---Settings and variables replace the earlier ones; modules add to them.
+---@param t ml.testing.Test
+---@param process ml.testing.Process
+---@param changes ml.testing.Scripts
+local function load(t, process, changes)
+  local scripts = {}
+  for key in pairs(SCRIPTS) do
+    scripts[key] = changes[key] or t.scripts[key]
+  end
+  scripts.modules = tables.shallow(t.scripts.modules)
+  for name, module in pairs(changes.modules or {}) do
+    scripts.modules[name] = module
+  end
+  process:load(modules.lay_over(session.host().overlay, scripts.modules), {
+    name = t.name,
+    settings = scripts.settings,
+    env = scripts.env or {},
+    namespaces = scripts.namespaces,
+    capture_logs = true,
+  })
+  t.scripts = scripts
+end
+
+---@param t ml.testing.Test
+---@param options ml.testing.Options|ml.testing.RestartOptions
+local function launch(t, options)
+  local process = Process.new(t.world, t.name)
+  process.engine:set_leader(options.leader ~= false)
+  load(t, process, options)
+  t.process = process
+  process:settle()
+end
+
+---Starts a controller, and lets it settle. Errors of its first passes are raised by the next call, so that
+---`t:expect_error` can come first.
+---@param name string
+---@param options? ml.testing.Options
+---@return ml.testing.Test
+function M.start(name, options)
+  options = options or {}
+  schema.value("the controller's name", name, schema.string)
+  schema.check("testing.start", options, OPTIONS)
+  local t = setmetatable({ name = name, scripts = {} }, Test)
+  local world = World.new(t, options.now or EPOCH)
+  t.world, t.cluster = world, Cluster.new(world.server)
+  world.http, world.probe, world.trace = options.http, options.probe, session.host().trace
+  session.use(world.faults)
+  for _, kind in ipairs(options.unserved or {}) do
+    world.unserved[kind] = true
+  end
+  for _, kind in ipairs(options.cluster_wide or {}) do
+    world.server.scopes[kinds.of(kind).id] = false
+  end
+  for _, fault in ipairs(options.fail or {}) do
+    t:fail(fault)
+  end
+  for _, text in ipairs(options.allow_errors == true and { "" } or options.allow_errors or {}) do
+    world.faults:accept(text, false)
+  end
+  t:apply(options.objects or {})
+  launch(t, options)
+  return t
+end
+
+---The objects in a YAML file: any number of documents, each an object or a List.
+---@param path string relative to the file that asks, or else to the working directory
+---@return ml.Object[]
+function M.load(path)
+  local text = fixtures.read(path) or error(("cannot read %s, beside the spec or here"):format(path), 2)
+  local objects, err = fixtures.parse(text, path)
+  return objects or error(err, 2)
+end
+
+---As `load`, from text.
+---@param text string
+---@return ml.Object[]
+function M.yaml(text)
+  local objects, err = fixtures.parse(text, "the YAML")
+  return objects or error(err, 2)
+end
+
+---Creates or updates an object, or a list of them, status included. One that came from `get` or `list` is
+---edited: what you changed or removed in it is sent. Any other is applied, leaving the controller's fields.
+---@param object table
+---@return ml.Object stored the last one
+function Test:apply(object)
+  schema.value("what t:apply takes", object, schema.table)
+  return (
+    checked(self, function()
+      local stored
+      for _, each in ipairs(fixtures.flatten(object)) do
+        stored = self.cluster:apply(each)
+      end
+      return stored
+    end)
+  )
+end
+
+---A patch that has a `status` changes that too.
+---@param object ml.Object only its kind and names matter
+---@param patch table
+---@param options? ml.PatchOptions
+---@return ml.Object
+function Test:patch(object, patch, options)
+  return (checked(self, Cluster.patch, self.cluster, object, patch, options))
+end
+
+---Replaces an object's status whole.
+---@param object ml.Object only its kind and names matter
+---@param status table?
+---@return ml.Object
+function Test:set_status(object, status)
+  return (checked(self, Cluster.set_status, self.cluster, object, status))
+end
+
+---Finalizers hold the object, and its children go with it.
+---@param object ml.Object only its kind and names matter
+function Test:delete(object)
+  checked(self, Cluster.delete, self.cluster, object)
+end
+
+---A copy of what the server has, without managedFields; nil if it has nothing.
+---@param kind ml.Kind
+---@param namespace string?
+---@param name string
+---@return any
+function Test:get(kind, namespace, name)
+  return (checked(self, Cluster.get, self.cluster, kind, namespace, name))
+end
+
+---By namespace and name.
+---@param kind ml.Kind
+---@param query? { namespace?: string, labels?: string|table }
+---@return ml.Object[]
+function Test:list(kind, query)
+  schema.check("t:list", query or {}, { namespace = schema.string, labels = schema.any })
+  return (checked(self, Cluster.list, self.cluster, kind, query))
+end
+
+---Runs the controller until it is at rest. Debounce delays and sleeps pass; retries, requeues, probes and
+---held requests wait for `advance`. Raises on a reconcile error that was not asked for, and on a controller
+---that never stops.
+function Test:settle()
+  if self.process then
+    checked(self, Process.settle, self.process)
+  end
+end
+
+---Runs the controller for exactly this long. Raises as `settle` does.
+---@param seconds number
+function Test:advance(seconds)
+  schema.value("the time to advance by", seconds, schema.seconds)
+  if self.process then
+    checked(self, Process.advance, self.process, seconds)
+  else
+    self.world.now = self.world.now + seconds
+  end
+end
+
+---@return number seconds the simulated Unix time
+function Test:now()
+  return self.world.now
+end
+
+---Makes matching requests fail. A reconcile error that follows is expected.
+---@param fault? ml.testing.Fault by default every request to the API server
+---@return fun() lift
+function Test:fail(fault)
+  schema.check("t:fail", fault or {}, FAULT)
+  return self.world.faults:inject(fault or {})
+end
+
+---Accepts reconcile errors that contain this text. The spec fails if there is none.
+---@param text? string by default any error
+---@return fun() lift
+function Test:expect_error(text)
+  session.use(self.world.faults)
+  return self.world.faults:accept(text or "", true)
+end
+
+---Installs or removes the CRD of a kind, or one version of it. Its objects are kept.
+---@param kind ml.Kind
+---@param served? boolean true by default
+function Test:serve(kind, served)
+  self.world.unserved[kind] = served == false
+end
+
+---@param leader boolean whether this replica holds the Lease
+function Test:set_leader(leader)
+  running(self).engine:set_leader(leader)
+end
+
+---Holds back all watch events, so that the cache grows stale.
+---@return fun() resume
+function Test:pause_watches()
+  local watches = running(self).watches
+  watches.paused = true
+  return function()
+    watches.paused = false
+  end
+end
+
+---Swaps the scripts, keeping the cache, facts, store and probes, and settles. There is no rehearsal.
+---Scripts that do not load raise, and the old ones go on.
+---@param changes? ml.testing.Scripts
+function Test:reload(changes)
+  schema.check("t:reload", changes or {}, SCRIPTS)
+  checked(self, load, self, running(self), changes or {})
+  self:settle()
+end
+
+---Shuts down as on SIGTERM: passes finish, then `stop` runs. The cluster can still be read and changed.
+---@param options? { crash?: boolean } `crash` ends it at once
+function Test:stop(options)
+  local process = running(self)
+  self.process = nil
+  if not (options and options.crash) then
+    checked(self, Process.shut_down, process)
+  end
+  process:close()
+end
+
+---Stops the controller if it runs, starts a new process with an empty memory, and settles.
+---@param options? ml.testing.RestartOptions
+function Test:restart(options)
+  options = options or {}
+  schema.check("t:restart", options, RESTART)
+  if self.process then
+    self:stop({ crash = options.crash })
+  end
+  checked(self, launch, self, options)
+end
+
+return M
