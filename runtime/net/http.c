@@ -145,6 +145,14 @@ static ml_reply reply_of(const transfer *t)
                       .address = t->address};
 }
 
+static transfer *take_ready(ml_http *http)
+{
+    ml_list *first = http->ready.next;
+    http->ready.next = first->next; /* spelt out for the analyser, which cannot see the circle */
+    ml_list_remove(first);
+    return ML_CONTAINER(first, transfer, ready_link);
+}
+
 static void deliver_one(transfer *t)
 {
     if (is_streaming(t) && t->body.len) {
@@ -173,11 +181,8 @@ static void deliver(void *data)
     ml_list end;
     ml_list_append(&http->ready, &end);
     http->delivering = true;
-    while (http->ready.next != &end) {
-        transfer *t = ML_CONTAINER(http->ready.next, transfer, ready_link);
-        ml_list_remove(&t->ready_link);
-        deliver_one(t);
-    }
+    while (http->ready.next != &end)
+        deliver_one(take_ready(http));
     http->delivering = false;
     ml_list_remove(&end);
     if (http->closed)
