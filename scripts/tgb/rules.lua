@@ -1,6 +1,6 @@
 -- Which security group rules a binding wants, and how those of many bindings are pooled.
 local moonloop = require("moonloop")
-local ip = require("tgb.ip")
+local ip = require("lib.ip")
 
 local M = {}
 

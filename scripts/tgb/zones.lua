@@ -1,8 +1,8 @@
 -- The Availability Zone to register an ip target with.
 local json = require("moonloop.json")
 local ec2 = require("lib.aws.ec2")
+local ip = require("lib.ip")
 local cloud = require("tgb.cloud")
-local ip = require("tgb.ip")
 local nodes = require("tgb.nodes")
 local wanted = require("tgb.wanted")
 

@@ -1,4 +1,15 @@
-local ip = require("tgb.ip")
+local ip = require("lib.ip")
+
+describe("an address", function()
+  it("has one canonical spelling", function()
+    assert.equal("2001:db8::1", ip.canonical("2001:DB8:0:0:0:0:0:0001"))
+    assert.equal("192.0.2.1", ip.canonical("192.0.2.1"))
+  end)
+
+  it("is not a hostname", function()
+    assert.is_nil(ip.canonical("lb.example"))
+  end)
+end)
 
 describe("a block", function()
   for given, canonical in pairs({

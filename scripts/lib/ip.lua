@@ -93,7 +93,15 @@ local function parse_block(cidr)
   return bytes, length
 end
 
----A block as EC2 stores it, with no host bits; nil if it is not one.
+---An address in its shortest form; nil if it is not one.
+---@param address string
+---@return string?
+function M.canonical(address)
+  local bytes = parse(address)
+  return bytes and format(bytes)
+end
+
+---A block in its shortest form, with no host bits; nil if it is not one.
 ---@param cidr string
 ---@return string?
 function M.canonical_block(cidr)
