@@ -46,7 +46,9 @@ end
 function M.write(ctx, binding, value)
   if M.stored(binding) ~= value then
     local annotations = { [VALUE] = value, [TIMESTAMP] = ("%d"):format(time.now()) }
-    binding.metadata = ctx:patch(binding, { metadata = { annotations = annotations } }).metadata
+    -- Not the rest of the answer: its generation may be newer than the spec that this pass has.
+    local patched = ctx:patch(binding, { metadata = { annotations = annotations } })
+    binding.metadata.annotations = patched.metadata.annotations
     ctx.store:set(store_key(binding), { value = value })
   end
 end

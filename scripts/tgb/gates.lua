@@ -119,7 +119,7 @@ function M.patch(pod, type, gate, now)
     message = gate.message or old.message and json.null,
     lastTransitionTime = old.status ~= gate.status and now or nil,
   }
-  return { metadata = { uid = pod.metadata.uid }, status = { conditions = { condition } } }
+  return { status = { conditions = { condition } } }
 end
 
 ---One pod that cannot be patched does not hold up the others.
