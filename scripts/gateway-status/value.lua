@@ -1,0 +1,48 @@
+-- Reads parts of objects that may be absent or null.
+local M = {}
+
+---The list or map at that path, or an empty one.
+---@param value any
+---@param ... string
+---@return table
+function M.table(value, ...)
+  for i = 1, select("#", ...) do
+    value = type(value) == "table" and value[select(i, ...)]
+  end
+  return type(value) == "table" and value or {}
+end
+
+---An optional text, where an empty one counts as absent.
+---@param value any
+---@return string?
+function M.text(value)
+  return type(value) == "string" and value ~= "" and value or nil
+end
+
+---@generic T
+---@param list T[]
+---@param test fun(item: T): any
+---@return T?
+function M.find(list, test)
+  for _, item in ipairs(list) do
+    if test(item) then
+      return item
+    end
+  end
+end
+
+---@generic T
+---@param list T[]
+---@param test fun(item: T): any
+---@return T[]
+function M.filter(list, test)
+  local kept = {}
+  for _, item in ipairs(list) do
+    if test(item) then
+      kept[#kept + 1] = item
+    end
+  end
+  return kept
+end
+
+return M
