@@ -11,6 +11,7 @@ local rules = require("tgb.rules")
 local M = { BINDINGS = "targetgroupbinding", SWEEPER = "security-groups" }
 
 local FROM_BINDINGS = { from = M.BINDINGS }
+local UNKNOWN = "unknown-rules" -- a topic: the bindings whose rules have never been worked out
 local GROUPS = "security-groups" -- in the store: the groups that may have marked rules
 local LISTED = "security-groups-listed"
 
@@ -46,13 +47,21 @@ local function note_group(ctx, id, known)
   ctx.store:set(GROUPS, groups)
 end
 
+---Whether every binding has said which rules it wants. It is not enough that each has had a pass,
+---since one with ip targets succeeds without its rules.
+---@param ctx ml.Context
+---@return boolean
+local function all_known(ctx)
+  local unknown, complete = ctx:count(UNKNOWN, FROM_BINDINGS)
+  return complete and unknown == 0
+end
+
 ---@async
 ---@param ctx ml.Context
 ---@param id string
 local function sync(ctx, id)
   local exists = firewall.sync(ctx, id, function()
-    local lists, complete = ctx:collect(topic(id), FROM_BINDINGS)
-    return rules.pool(lists, merges(ctx)), complete
+    return rules.pool(ctx:collect(topic(id), FROM_BINDINGS), merges(ctx)), all_known(ctx)
   end)
   if not exists then
     note_group(ctx, id, nil)
@@ -95,6 +104,7 @@ local function publish(ctx, binding, wanted)
     end
   end
   ctx.store:set(claim_key(binding), claim)
+  ctx:retract(UNKNOWN)
   ctx:reported()
   return claim
 end
@@ -133,6 +143,22 @@ local function apply(ctx, binding, wanted)
   end
 end
 
+---@async
+---@param ctx ml.Context
+---@param spec tgb.Spec
+---@param targets tgb.Target[]
+---@return table<string, aws.Rule[]> wanted by group
+local function work_out(ctx, spec, targets)
+  local ingress, wanted = spec.networking and spec.networking.ingress or {}, {}
+  if #ingress > 0 then
+    for id, members in pairs(interfaces.by_group(ctx, targets)) do
+      local list = rules.wanted(ingress, members)
+      wanted[id] = list[1] and list
+    end
+  end
+  return wanted
+end
+
 ---Lets the binding's peers reach these targets. If that cannot be worked out, it raises, and the
 ---binding keeps the rules that it had.
 ---@async
@@ -140,13 +166,12 @@ end
 ---@param resolved tgb.Resolved
 ---@param targets tgb.Target[]
 function M.ensure(ctx, resolved, targets)
-  local ingress = resolved.spec.networking and resolved.spec.networking.ingress or {}
-  local wanted = {}
-  if #ingress > 0 then
-    for id, members in pairs(interfaces.by_group(ctx, targets)) do
-      local list = rules.wanted(ingress, members)
-      wanted[id] = list[1] and list
+  local wanted, err = ctx:try(work_out, ctx, resolved.spec, targets)
+  if not wanted then
+    if not ctx.store:get(claim_key(resolved.binding)) then
+      ctx:publish(UNKNOWN, true)
     end
+    error(err)
   end
   apply(ctx, resolved.binding, wanted)
 end
@@ -168,9 +193,7 @@ end
 ---@async
 ---@param ctx ml.Context
 function M.sweep(ctx)
-  -- Nothing is published on this topic: the answer that matters is whether all have reported.
-  local _, complete = ctx:count(GROUPS, FROM_BINDINGS)
-  if not complete then
+  if not all_known(ctx) then
     return
   end
   ---@async

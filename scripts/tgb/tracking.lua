@@ -81,7 +81,7 @@ function M.write(ctx, binding, wanted)
     kind = "ConfigMap",
     metadata = metadata(binding),
     data = { targets = table.concat(identities, ",") },
-  }, { owner = false, exact = { "data.targets" } })
+  }, { owner = false, exact = { "data" } })
 end
 
 ---@async
