@@ -7,6 +7,7 @@ import json
 import time
 
 import harness
+from cluster import ROOT
 from tgb_case import CHECKPOINT, CLUSTER_TAG, TgbCase
 
 GATE = "target-health.elbv2.k8s.aws/web"
@@ -21,6 +22,10 @@ def networking(source, *ports):
         {"securityGroup": {"groupID": source}} if source.startswith("sg-") else {"ipBlock": {"cidr": source}}
     )
     return {"ingress": [{"from": [peer], "ports": [{"port": port} for port in ports]}]}
+
+
+def edited(module, old, new):
+    return (ROOT / f"scripts/tgb/{module}.lua").read_text().replace(old, new)
 
 
 class Targets(TgbCase):
@@ -156,3 +161,34 @@ class SecurityGroups(TgbCase):
         self.start()
         expected = ["tcp 8080-8080 2001:db8::/64"]
         self.assert_becomes(lambda: [self.account.rules(group) for group in (fargate, own)], [expected] * 2)
+
+
+class Reloads(TgbCase):
+    def test_refuses_edits_that_would_remove_targets_or_rules(self):
+        nodes = self.account.security_group()
+        self.node("a", self.account.instance([nodes], ["10.0.1.1", "10.0.1.2"]))
+        for address in ("10.0.1.1", "10.0.1.2"):
+            self.pod(address, nodeName="a")
+        self.endpoints("10.0.1.1", "10.0.1.2")
+        self.bind(networking=networking("10.8.0.0/16", 80, 443))
+        scripts = harness.Scripts(self.folder / "scripts")
+        moonloop = self.start(scripts=scripts, flags=["--max-reload-deletes", 1])
+        self.wait_for_event("SuccessfullyReconciled")
+        self.aws.calls.clear()
+
+        # Only the first changes the checkpoint.
+        for module, edit in {
+            "hooks": "return { targets = function() return {} end }",
+            "plan": edited("plan", "ipairs(targets)", "ipairs({})"),
+            "rules": edited("rules", "ipairs(lists)", "ipairs({})"),
+        }.items():
+            with self.subTest(module):
+                moonloop.skip_log()
+                scripts.write_by_rename(f"tgb.{module}.lua", edit)
+                moonloop.wait_for_log("would delete at least")
+                scripts.remove(f"tgb.{module}.lua")
+        self.assertEqual(self.aws.writes(), [])
+
+        hook = "return { targets = function(targets) return { targets[1] } end }"
+        scripts.write_by_rename("tgb.hooks.lua", hook)
+        self.assert_becomes(self.group.members, ["10.0.1.1:8080"])

@@ -1,0 +1,154 @@
+local Aws = require("spec.tgb.fake_aws")
+local cloud = require("tgb.cloud")
+local f = require("spec.tgb.fixtures")
+
+local ONE, TWO, STRANGER = "10.0.1.1:8080", "10.0.1.2:8080", "10.0.9.9:80"
+
+describe("a binding", function()
+  local aws, t
+  before_each(function()
+    aws = f.account()
+    aws.groups.web.targets[STRANGER] = "healthy"
+  end)
+
+  local function start(...)
+    t = f.start(aws, { f.slice({ "10.0.1.1" }), ... }, { allow_errors = true })
+  end
+
+  local function delete(name)
+    t:delete(f.binding(name))
+    t:advance(1)
+    return t:get(f.BINDING, "shop", name or "web")
+  end
+
+  it("may give only its group's name, and its spec is not written", function()
+    local binding = f.binding("web", { targetGroupName = "web", targetGroupARN = "" })
+    start(binding)
+    assert.same({ ONE }, aws:targets())
+    assert.same(binding.spec, t:get(f.BINDING, "shop", "web").spec)
+  end)
+
+  for _, case in ipairs({
+    { "needs a targetGroupARN or a targetGroupName", "ip", { targetGroupARN = "" } },
+    { "type is lambda", "lambda", {} },
+    { "targetType is instance", "ip", { targetType = "instance" } },
+    { "ipAddressType is ipv6", "ip", { ipAddressType = "ipv6" } },
+    { "vpcID is vpc-2", "ip", { vpcID = "vpc-2" } },
+    { "nodeSelector cannot", "ip", { nodeSelector = { matchLabels = { a = "b" } } } },
+    { "iamRoleArnToAssume cannot", "instance", { targetType = "instance", iamRoleArnToAssume = "role" } },
+  }) do
+    it("changes nothing in AWS, even when deleted, if " .. case[1], function()
+      aws.groups.web.type = case[2]
+      start(f.binding("web", case[3]))
+      assert.matches(case[1], f.event(t, "FailedReconcile"), 1, true)
+      assert.is_nil(delete())
+      assert.same({}, aws:take_writes())
+    end)
+  end
+
+  for field, value in pairs({ targetGroupARN = Aws.arn("web"), targetGroupName = "web" }) do
+    it("waits for an older one that has its group by " .. field, function()
+      start(f.binding("zebra", { [field] = value }))
+      t:advance(2)
+      f.change(t, f.binding("web", { serviceRef = { name = "absent", port = 80 } }))
+      assert.matches("the older binding shop/zebra", f.event(t, "FailedReconcile"))
+      assert.same({ ONE }, aws:targets())
+
+      f.change(t, f.binding("web"))
+      delete("zebra")
+      assert.same({ ONE }, aws:targets())
+      assert.is_nil(delete("web"))
+      assert.same({}, aws:targets())
+    end)
+  end
+
+  it("leaves its old group as it is when it moves to another", function()
+    aws:add_group("new")
+    start(f.binding())
+    f.change(t, f.binding("web", { targetGroupARN = Aws.arn("new") }))
+    assert.same({ { ONE }, { ONE } }, { aws:targets(), aws:targets("new") })
+  end)
+
+  it("has a role's session name made of what STS allows", function()
+    assert.equal("AWS-LBC-ab=,.@_-", cloud.session_name("a b/=,.@_-+"))
+    assert.equal(64, #cloud.session_name(("x"):rep(100)))
+  end)
+
+  describe("that is deleted", function()
+    it("removes targets that the cache has not seen", function()
+      start(f.binding())
+      aws.groups.web.targets[TWO] = "healthy"
+      assert.is_nil(delete())
+      assert.same({}, aws:targets())
+    end)
+
+    for _, action in ipairs({ "DescribeTargetHealth", "DeregisterTargets" }) do
+      for _, code in ipairs({ "TargetGroupNotFound", "ValidationError", "InvalidTarget" }) do
+        it(("goes when %s gives %s"):format(action, code), function()
+          start(f.binding())
+          aws.faults[action] = { code = code }
+          assert.is_nil(delete())
+        end)
+      end
+    end
+
+    for _, action in ipairs({ "DescribeTargetGroups", "DescribeTargetHealth", "DeregisterTargets" }) do
+      it("stays, and says why, while AWS refuses " .. action, function()
+        start(f.binding())
+        t:advance(601)
+        aws.faults[action] = { code = "AccessDenied" }
+        local condition = delete().status.conditions[1]
+        assert.same(
+          { "Ready", "False", "FailedCleanup" },
+          { condition.type, condition.status, condition.reason }
+        )
+        assert.matches(action, f.event(t, "FailedCleanup"))
+        aws.faults = {}
+        t:advance(5)
+        assert.is_nil(t:get(f.BINDING, "shop", "web"))
+      end)
+    end
+  end)
+
+  describe("that is multi-cluster", function()
+    local function shared(name)
+      return f.binding(name, { targetGroupARN = Aws.arn("web"), multiClusterTargetGroup = true })
+    end
+    local function recorded()
+      return t:get("v1/ConfigMap", "shop", "aws-lbc-targets-web")
+    end
+
+    it("records its targets before it registers them", function()
+      aws.faults.RegisterTargets = { code = "AccessDenied" }
+      start(shared("web"))
+      assert.same({ { targets = ONE } }, { recorded().data, recorded().metadata.ownerReferences })
+      assert.same({ STRANGER }, aws:targets())
+    end)
+
+    it("keeps a target on record until it is deregistered", function()
+      start(shared("web"))
+      aws.faults.DeregisterTargets = { code = "AccessDenied" }
+      f.change(t, f.slice({}))
+      assert.equal(ONE, recorded().data.targets)
+      aws.faults = {}
+      t:advance(5)
+      assert.same({ "", { STRANGER } }, { recorded().data.targets, aws:targets() })
+    end)
+
+    it("removes nothing if its record is lost", function()
+      start(shared("web"))
+      t:delete(recorded())
+      assert.is_nil(delete())
+      assert.same({ ONE, STRANGER }, aws:targets())
+    end)
+
+    it("leaves a target that another binding here wants too, until both let go", function()
+      start(shared("web"), shared("other"))
+      delete("other")
+      assert.same({ ONE, STRANGER }, aws:targets())
+      f.change(t, shared("other"))
+      f.change(t, f.slice({ "10.0.1.2" }))
+      assert.same({ TWO, STRANGER }, aws:targets())
+    end)
+  end)
+end)
