@@ -94,10 +94,11 @@ void ml_pass_event(ml_pass *pass, const ml_event *event);
 void ml_pass_publish(ml_pass *pass, const char *topic, const char *value);
 void ml_pass_keep(ml_pass *pass, const char *topic);
 void ml_pass_reported(ml_pass *pass);
-/* Tracks a topic's values, or only their number, and gives the facts to read it from. */
-ml_facts *ml_pass_read_topic(ml_pass *pass, const char *topic, bool values);
-/* Whether all of that reconciler's keys have reported. If not, the key is woken when they have. */
-bool ml_pass_complete(ml_pass *pass, const char *reconciler);
+/* Gives the facts to read a topic from. `tracked` follows its values, or only their number. */
+ml_facts *ml_pass_read_topic(ml_pass *pass, const char *topic, bool values, bool tracked);
+/* Whether all of that reconciler's keys have reported. If not, `tracked` wakes the key when they
+ * have. */
+bool ml_pass_complete(ml_pass *pass, const char *reconciler, bool tracked);
 
 ml_store *ml_pass_store(const ml_pass *pass);
 

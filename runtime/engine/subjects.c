@@ -147,9 +147,11 @@ void ml_pass_keep(ml_pass *pass, const char *topic)
     ml_facts_keep(&pass->key->publisher, topic);
 }
 
-ml_facts *ml_pass_read_topic(ml_pass *pass, const char *topic, bool values)
+ml_facts *ml_pass_read_topic(ml_pass *pass, const char *topic, bool values, bool tracked)
 {
-    track(pass, subject(pass->controller, values ? TOPIC : TOPIC_SIZE, topic, NULL, NULL), NULL);
+    if (tracked)
+        track(pass, subject(pass->controller, values ? TOPIC : TOPIC_SIZE, topic, NULL, NULL),
+              NULL);
     return pass->controller->facts;
 }
 
@@ -167,12 +169,12 @@ void ml_pass_reported(ml_pass *pass)
 }
 
 /* Old scripts cannot tell what the facts of new ones mean, so to them no set is complete. */
-bool ml_pass_complete(ml_pass *pass, const char *name)
+bool ml_pass_complete(ml_pass *pass, const char *name, bool tracked)
 {
     const ml_reconciler *reconciler = ml_reconciler_find(pass->controller, name);
     if (pass->generation != pass->controller->generation || !reconciler)
         return false;
-    if (reconciler->unreported)
+    if (tracked && reconciler->unreported)
         track(pass, subject(pass->controller, COMPLETE, name, NULL, NULL), NULL);
     return reconciler->unreported == 0;
 }

@@ -52,7 +52,7 @@ static void append_fact(void *data, const char *value)
 static int l_collect(lua_State *L)
 {
     const char *topic = luaL_checkstring(L, 1);
-    ml_facts *facts = ml_pass_read_topic(ml_core_pass(L), topic, true);
+    ml_facts *facts = ml_pass_read_topic(ml_core_pass(L), topic, true, lua_toboolean(L, 2));
     lua_createtable(L, (int)ml_facts_count(facts, topic), 0);
     ml_facts_each(facts, topic, append_fact, &(collection){L, 0});
     return 1;
@@ -61,14 +61,15 @@ static int l_collect(lua_State *L)
 static int l_count(lua_State *L)
 {
     const char *topic = luaL_checkstring(L, 1);
-    const ml_facts *facts = ml_pass_read_topic(ml_core_pass(L), topic, false);
+    const ml_facts *facts = ml_pass_read_topic(ml_core_pass(L), topic, false, lua_toboolean(L, 2));
     lua_pushinteger(L, (lua_Integer)ml_facts_count(facts, topic));
     return 1;
 }
 
 static int l_complete(lua_State *L)
 {
-    lua_pushboolean(L, ml_pass_complete(ml_core_pass(L), luaL_checkstring(L, 1)));
+    const char *reconciler = luaL_checkstring(L, 1);
+    lua_pushboolean(L, ml_pass_complete(ml_core_pass(L), reconciler, lua_toboolean(L, 2)));
     return 1;
 }
 

@@ -112,6 +112,7 @@
 
 ---@class ml.FactOptions
 ---@field from? string|string[] the reconcilers that make the set complete; by default all others
+---@field track? boolean false: neither a change nor becoming complete runs this reconcile again
 
 ---@class ml.Tls
 ---@field ca_file? string

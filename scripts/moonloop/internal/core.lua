@@ -127,16 +127,19 @@ function core.keep(topic) end
 function core.reported() end
 
 ---@param topic string
+---@param tracked boolean
 ---@return any[]
-function core.collect(topic) end
+function core.collect(topic, tracked) end
 
 ---@param topic string
+---@param tracked boolean
 ---@return integer
-function core.count(topic) end
+function core.count(topic, tracked) end
 
 ---@param reconciler string
+---@param tracked boolean
 ---@return boolean
-function core.complete(reconciler) end
+function core.complete(reconciler, tracked) end
 
 ---@param key string
 ---@return any

@@ -7,7 +7,7 @@ local suggest = require("moonloop.internal.suggest")
 
 local calls, store = {}, {}
 
-local OPTIONS = { from = schema.either(schema.string, schema.strings) }
+local OPTIONS = { from = schema.either(schema.string, schema.strings), track = schema.boolean }
 
 ---@param topic any
 ---@return string
@@ -16,20 +16,27 @@ local function checked(topic)
   return topic
 end
 
----@param ctx ml.internal.Context
 ---@param options? ml.FactOptions
 ---@return boolean
-local function complete(ctx, options)
+local function tracks(options)
   if options then
     schema.check("the options", options, OPTIONS)
   end
+  return not options or options.track ~= false
+end
+
+---@param ctx ml.internal.Context
+---@param options? ml.FactOptions
+---@param tracked boolean
+---@return boolean
+local function complete(ctx, options, tracked)
   local from = options and options.from
   local all = true
   for _, name in ipairs(type(from) == "string" and { from } or from or controller.declared) do
     if not controller.reconcilers[name] then
       error(("from: there is no reconciler %q%s"):format(name, suggest.hint(name, controller.declared)), 0)
     end
-    all = all and (not from and name == ctx._reconciler.name or core.complete(name))
+    all = all and (not from and name == ctx._reconciler.name or core.complete(name, tracked))
   end
   return all
 end
@@ -63,7 +70,8 @@ end
 ---@return any[]
 ---@return boolean
 function calls.collect(ctx, topic, options)
-  return json.array(core.collect(checked(topic))), complete(ctx, options)
+  local tracked = tracks(options)
+  return json.array(core.collect(checked(topic), tracked)), complete(ctx, options, tracked)
 end
 
 ---@param ctx ml.internal.Context
@@ -72,7 +80,8 @@ end
 ---@return integer
 ---@return boolean
 function calls.count(ctx, topic, options)
-  return core.count(checked(topic)), complete(ctx, options)
+  local tracked = tracks(options)
+  return core.count(checked(topic), tracked), complete(ctx, options, tracked)
 end
 
 ---The prefix keeps a script's keys apart from the runtime's own.
