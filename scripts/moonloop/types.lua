@@ -53,7 +53,8 @@
 ---@field optional? boolean its CRD may be absent, or come later
 ---@field versions? string[] versions to accept, best first; calls still name it by `kind`
 
----@alias ml.Entries (ml.Kind|ml.Watch)[]|fun(settings: table): (ml.Kind|ml.Watch)[]
+---@alias ml.Entry ml.Kind|ml.Watch
+---@alias ml.Entries ml.Entry[]|fun(settings: table): ml.Entry[]
 
 ---Without `kind` it is a singleton, and `reconcile` gets no object. Times are in seconds.
 ---@class ml.Reconciler: ml.Watch
