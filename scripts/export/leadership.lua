@@ -54,19 +54,25 @@ local function lock_of(ctx, session)
   }
 end
 
----Starts or extends a term. It runs out with the session, even if no pass comes to end it.
+---A term runs out with the session, even if no pass comes to end it.
+---@param ctx ml.Context
+---@param term? export.Term
+---@param renewed number
+local function prolong(ctx, term, renewed)
+  ctx.store:set("term", term, math.max(renewed + TTL - time.now(), 0.001))
+end
+
 ---@param ctx ml.Context
 ---@param session export.Session
 local function lead(ctx, session)
-  local term = ctx.store:get("term")
-  if not term then
-    term = { number = (ctx.store:get("terms") or 0) + 1, lock = lock_of(ctx, session) }
+  if not ctx.store:get("term") then
+    local term = { number = (ctx.store:get("terms") or 0) + 1, lock = lock_of(ctx, session) }
     ctx.store:set("terms", term.number)
+    prolong(ctx, term, session.renewed)
     ctx.log:info("holding the Consul lock", { key = term.lock.key })
     ctx:enqueue("keys")
     ctx:enqueue("nodes")
   end
-  ctx.store:set("term", term, math.max(session.renewed + TTL - time.now(), 0.001))
 end
 
 ---@param ctx ml.Context
@@ -95,6 +101,7 @@ local function live_session(ctx, client)
     end
     local alive, err = client.sessions:renew(session.id)
     if alive then
+      prolong(ctx, ctx.store:get("term"), now)
       return { id = session.id, renewed = now, index = session.index }
     elseif err then
       return nil, err

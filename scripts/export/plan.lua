@@ -97,15 +97,19 @@ function M.guessed(ctx, service)
   local options = annotations.parse(service)
   local ingress_port = find_ingress_port(ctx, options)
 
+  local function keep(entry)
+    plan.keys[keys.service(ctx.settings, entry)] = false
+    plan.registrations[entries.id(entry)] = false
+  end
+
   ---@async
   local function keep_variants()
     for _, per_cluster in ipairs({ true, false }) do
       options.per_cluster = per_cluster
       for _, entry in ipairs(entries.build(service, options, ctx.settings["cluster-id"], ingress_port)) do
-        ctx:try(apply_hook, ctx, service, entry)
-        if not values.problem(entry.value, ctx.settings["cluster-id"]) then
-          plan.keys[keys.service(ctx.settings, entry)] = false
-          plan.registrations[entries.id(entry)] = false
+        keep(entry)
+        if ctx:try(apply_hook, ctx, service, entry) then
+          keep(entry)
         end
       end
     end

@@ -120,7 +120,9 @@ end
 ---@param ctx ml.Context
 ---@param service ml.Object
 function M.withdraw(ctx, service)
-  export(ctx, service, nil)
+  if ctx.store:get(identity(service)) then
+    export(ctx, service, nil)
+  end
 end
 
 return M

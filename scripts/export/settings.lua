@@ -70,9 +70,6 @@ return consul.settings({
     help = "How long a listed Node stays listed after it turns unready.",
     type = "duration",
     default = "0s",
-    check = function(seconds)
-      return seconds < 0 and "must not be negative" or nil
-    end,
   },
   ["max-requeue-count"] = {
     help = "Failures in a row that are logged as warnings; later ones are errors. Retries never end.",

@@ -1,0 +1,184 @@
+"""The export controller, on the real Consul."""
+
+import json
+
+import harness
+
+NOTE = "kube-service-exporter.github.com/"
+ROOT = "kube-service-exporter/"
+LOCK = ROOT + "leadership/east-leader"
+LOCK_FLAGS = 3304740253564472344
+CLASS_HOOK = 'return { entry = function(value) value.load_balancer_class = "%s" return value end }'
+
+
+class Export(harness.TestCase):
+    servers = ("consul",)
+
+    def export(self, settings=None, **options):
+        return self.moonloop("export", settings={"cluster-id": "east", **(settings or {})}, **options)
+
+    def service(self, name, node_port, **annotations):
+        annotations = {"exported": "true", **annotations}
+        return self.kube.apply(
+            self.object(
+                "v1/Service",
+                name,
+                annotations={NOTE + key.replace("_", "-"): value for key, value in annotations.items()},
+                spec={"type": "NodePort", "ports": [{"name": "http", "port": 80, "nodePort": node_port}]},
+            )
+        )
+
+    def id(self, name):
+        return f"east-{self.namespace}-{name}-http"
+
+    def key(self, name):
+        return f"{ROOT}services/{self.id(name)}/clusters/east"
+
+    def field(self, name):
+        """That field of every entry, by key."""
+        return {
+            key: json.loads(text).get(name) for key, text in self.consul.values(ROOT + "services/").items()
+        }
+
+    def versions(self):
+        return {key: entry["ModifyIndex"] for key, entry in self.consul.entries(ROOT + "services/").items()}
+
+    def assert_ports(self, **ports):
+        self.assert_becomes(
+            lambda: self.field("port"), {self.key(name): port for name, port in ports.items()}
+        )
+
+    def assert_holder(self, name):
+        self.assert_becomes(
+            lambda: self.consul.entries(LOCK)[LOCK]["Session"] and self.consul.get(LOCK), name
+        )
+
+    def test_follows_a_service_in_keys_and_registrations(self):
+        self.consul.register({"Name": "billing", "Port": 7000})
+        moonloop = self.export({"services-enabled": True, "consul-host": "localhost"})
+
+        def registered():
+            return {name: (s["Address"], s["Port"]) for name, s in self.consul.services().items()}
+
+        for port in (31001, 31002):
+            service = self.service("web", port)
+            self.assert_ports(web=port)
+            self.assert_becomes(registered, {"billing": ("", 7000), self.id("web"): ("127.0.0.1", port)})
+        checks = self.consul.request("GET", "agent/checks").values()
+        self.assertEqual([(check["Name"], check["Type"]) for check in checks], [("NodePort", "tcp")])
+
+        self.kube.delete(service)
+        self.assert_ports()
+        self.assert_becomes(registered, {"billing": ("", 7000)})
+        self.assertEqual(moonloop.writes(), [])
+
+    def test_lists_ready_nodes(self):
+        def status(ready):
+            addresses = [{"type": "InternalIP", "address": "10.244.0.2"}]
+            return {"addresses": addresses, "conditions": [{"type": "Ready", "status": ready}]}
+
+        node = self.kube.create(harness.new_object("v1/Node", None, "a", status=status("True")))
+        self.export()
+        self.assert_becomes(
+            lambda: self.consul.get(ROOT + "nodes/east"), '[{"Name":"a","Address":"10.244.0.2"}]'
+        )
+        self.kube.set_status(node, status("False"))
+        self.assert_becomes(lambda: self.consul.get(ROOT + "nodes/east"), "null")
+
+    def test_writes_and_deletes_a_key_that_urls_must_escape(self):
+        # With a datacenter, keys are written by URL and not in a transaction.
+        self.export({"key-template": "{{ .LoadBalancerClass }}", "datacenter": "dc1"})
+        service = self.service("web", 31001, load_balancer_class="a b?c#%2F/é")
+        self.assert_becomes(lambda: self.field("port"), {f"{ROOT}services/a b?c#%2F/é/clusters/east": 31001})
+        self.kube.delete(service)
+        self.assert_ports()
+
+    def test_takes_over_without_touching_what_is_right_or_not_its_own(self):
+        old = {"hash": "2021", "ClusterName": "east", "port": 31001, "service_per_cluster": True}
+        old |= {"health_check_port": 31001, "backend_protocol": "http", "custom_attrs": {}}
+        self.consul.put(self.key("web"), old)
+        self.consul.put(self.key("web") + "-2", {**old, "ClusterName": "east-2"})
+        self.consul.put(self.key("notes"), {"by": "hand"})
+        before = self.versions()
+        self.consul.put(self.key("stale"), old)
+        self.service("web", 31001)
+        self.export()
+        self.assert_becomes(self.versions, before)
+
+    def test_repairs_changes_made_by_hand(self):
+        self.service("web", 31001)
+        self.service("api", 31002)
+        self.export({"services-enabled": True})
+        self.assert_ports(web=31001, api=31002)
+        self.assert_becomes(lambda: len(self.consul.services()), 2)
+        before = self.consul.values(ROOT + "services/")
+
+        self.consul.delete(self.key("web"))
+        self.consul.put(self.key("api"), "oops")
+        self.consul.put(ROOT + "nodes/east", "oops")
+        self.consul.deregister(self.id("web"))
+        self.assert_becomes(lambda: self.consul.values(ROOT + "services/"), before)
+        self.assert_becomes(lambda: self.consul.get(ROOT + "nodes/east"), "null")
+        self.assert_becomes(lambda: len(self.consul.services()), 2)
+
+    def test_hands_the_lock_to_a_standby_when_stopped(self):
+        self.service("web", 31001)
+        first = self.export({"pod-name": "first"})
+        self.assert_holder("first")
+        self.assert_ports(web=31001)
+        self.assertEqual(self.consul.entries(LOCK)[LOCK]["Flags"], LOCK_FLAGS)
+        before = self.versions()
+        self.export({"pod-name": "second"})
+        self.assert_becomes(lambda: len(self.consul.sessions()), 2)
+
+        first.stop()
+        self.assertEqual(len(self.consul.sessions()), 1)
+        self.assert_holder("second")
+        self.service("api", 31002)
+        self.assert_ports(web=31001, api=31002)
+        self.assertEqual(self.versions()[self.key("web")], before[self.key("web")])
+
+    def test_waits_for_consul_and_refills_an_empty_one(self):
+        self.service("web", 31001)
+        moonloop = self.export()
+        self.assert_ports(web=31001)
+        self.cluster.consul.stop()
+        moonloop.wait_for_log("a call to Consul failed")
+        self.service("api", 31002)
+        self.cluster.consul.start()
+        self.assert_ports(web=31001, api=31002)
+
+    def test_an_edited_hook_reaches_consul_under_the_same_lock(self):
+        self.service("web", 31001)
+        moonloop = self.export(scripts={"export/hooks.lua": CLASS_HOOK % "one"})
+        self.assert_becomes(lambda: self.field("load_balancer_class"), {self.key("web"): "one"})
+        lock = self.consul.entries(LOCK)
+
+        moonloop.scripts.write("export/hooks.lua", CLASS_HOOK % "two")
+        self.assert_becomes(lambda: self.field("load_balancer_class"), {self.key("web"): "two"})
+        self.assertEqual(self.consul.entries(LOCK), lock)
+
+    def test_a_reload_at_rest_writes_nothing(self):
+        self.service("web", 31001)
+        moonloop = self.export(scripts={"export/hooks.lua": "return {}"})
+        self.assert_ports(web=31001)
+        self.assert_becomes(lambda: self.consul.get(ROOT + "nodes/east"), "null")
+        before = self.consul.entries()
+
+        hook = 'function(value, _, ctx) ctx.log:info("dry=" .. tostring(ctx.dry_run)) return value end'
+        moonloop.scripts.write("export/hooks.lua", "return { entry = %s }" % hook)
+        moonloop.wait_for_log("dry=false")
+        harness.consistently(lambda: self.consul.entries() == before, "Consul staying as it was")
+
+    def test_a_bad_setting_stops_start_up(self):
+        for name, value in {
+            "key-template": "{{ .Nope }}",
+            "node-selector": "a in b",
+            "kv-prefix": "lb/",
+            "consul-address": "consul:http",
+        }.items():
+            with self.subTest(name):
+                settings = ["--set", "export.cluster-id=east", "--set", f"export.{name}={value}"]
+                result = self.command("run", "--controllers", "export", *settings)
+                self.assertNotEqual(result.returncode, 0)
+                self.assertIn(name, result.stderr)
