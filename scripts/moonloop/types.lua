@@ -48,7 +48,7 @@
 ---@field labels? string|table only objects that match this selector
 ---@field fields? string[] keep only these paths, besides identity, owners and finalizers
 ---@field indexes? table<string, string|string[]> index name to path, or to several
----@field cache? boolean|"metadata" "metadata": fetch bodies when read; false: do not watch
+---@field cache? boolean|"metadata" "metadata": fetch what is outside metadata when read; false: do not watch
 ---@field status? boolean its status is written
 ---@field optional? boolean its CRD may be absent, or come later
 ---@field versions? string[] versions to accept, best first; calls still name it by `kind`

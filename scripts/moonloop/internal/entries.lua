@@ -35,6 +35,7 @@ local M = {}
 ---@field status? boolean
 ---@field watched? boolean
 ---@field headless? boolean some of it is cached as metadata alone
+---@field head? table<string, true> the paths that a metadata cache keeps of every object
 ---@field kept? table<string, true> the paths that the cache keeps, unless it keeps all
 
 M.RULES = {

@@ -97,18 +97,28 @@ local function covers(wide, narrow)
   return true
 end
 
+---What a metadata cache keeps of an object that was never read.
+---@param kind ml.internal.Kind
+---@return table<string, true>
+local function head_paths(kind)
+  local head = index_paths(kind)
+  head["metadata.labels"] = true
+  for path in pairs(kind.kept or {}) do
+    head[path] = head[path] or path:find("^metadata%.") and true
+  end
+  return head
+end
+
 ---Whole objects come before metadata, since a read takes the first of equal versions.
 ---@param kind ml.internal.Kind
 ---@return ml.internal.Scope[]
 local function all_scopes(kind)
-  local head = index_paths(kind)
-  head["metadata.labels"] = true
   local scopes = {}
   for _, entry in ipairs(kind.entries) do
     for _, namespace in ipairs(entry.cache and (entry.namespaces or { false }) or {}) do
       for _, name in ipairs(entry.names or { false }) do
         local scope = { namespace = namespace or nil, name = name or nil, labels = entry.labels }
-        scope.head_fields = entry.cache == "metadata" and lines(head) or nil
+        scope.head_fields = entry.cache == "metadata" and lines(kind.head) or nil
         table.insert(scopes, scope.head_fields and #scopes + 1 or 1, scope)
       end
     end
@@ -140,6 +150,7 @@ function M.view(kind, manager)
     optional = optional or entry.optional == true
   end
   kind.kept = kept_paths(kind)
+  kind.head = kind.headless and head_paths(kind) or nil
   return {
     kind = kind.name,
     scopes = widest(all_scopes(kind)),

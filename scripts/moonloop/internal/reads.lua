@@ -35,16 +35,17 @@ local HEAD = {
   finalizers = true,
 }
 
+---@param kind ml.internal.Kind
 ---@param options ml.ReadOptions
 ---@return string? fields
 ---@return boolean body whether they reach beyond what a metadata cache keeps
-local function fields_of(options)
+local function fields_of(kind, options)
   if not options.fields then
     return nil, true
   end
   local body = false
   for _, path in ipairs(options.fields) do
-    body = body or not HEAD[path:match("^metadata%.(%a+)") or ""]
+    body = body or not (HEAD[path:match("^metadata%.(%a+)") or ""] or (kind.head or NONE)[path])
   end
   return table.concat(options.fields, "\n"), body
 end
@@ -139,7 +140,7 @@ function M.get(ctx, name, namespace, object_name, options)
   if options then
     schema.check("ctx:get", options, OPTIONS)
   end
-  local fields, body = fields_of(options or NONE)
+  local fields, body = fields_of(kind, options or NONE)
   local how =
     { watched = watched, track = (options or NONE).track ~= false, fields = fields, head = not body }
   local object = M.lookup(ctx, kind, namespace, object_name, how)
@@ -217,7 +218,7 @@ local function each_from_server(kind, query)
     error(("an index needs a watch, but %s is declared with cache = false"):format(kind.name), 0)
   end
   local labels = query.labels and selector.format(query.labels)
-  local items, i, fields = api.list(kind, query.namespace, labels), 0, fields_of(query)
+  local items, i, fields = api.list(kind, query.namespace, labels), 0, fields_of(kind, query)
   return function()
     i = i + 1
     return M.tidy(secrets.notice(items[i]), fields)
@@ -235,7 +236,7 @@ function M.each(_, name, query)
   if not watched then
     return each_from_server(kind, query)
   end
-  local fields, body = fields_of(query)
+  local fields, body = fields_of(kind, query)
   local labels = M.selector(kind, query.labels)
   local reading, count =
     core.list(name, query.namespace, labels, query.track ~= false, fields, body, index_of(kind, query))
