@@ -93,7 +93,8 @@ void ml_pass_event(ml_pass *pass, const ml_event *event);
 /* Facts. A NULL value retracts; a NULL topic keeps all. */
 void ml_pass_publish(ml_pass *pass, const char *topic, const char *value);
 void ml_pass_keep(ml_pass *pass, const char *topic);
-void ml_pass_reported(ml_pass *pass);
+/* With `final`, what the pass has neither published nor kept is withdrawn now. */
+void ml_pass_reported(ml_pass *pass, bool final);
 /* Gives the facts to read a topic from. `tracked` follows its values, or only their number. */
 ml_facts *ml_pass_read_topic(ml_pass *pass, const char *topic, bool values, bool tracked);
 /* Whether all of that reconciler's keys have reported. If not, `tracked` wakes the key when they

@@ -162,8 +162,10 @@ void ml_subjects_topic_changed(void *controller, const char *topic, bool resized
         notify(controller, TOPIC_SIZE, topic);
 }
 
-void ml_pass_reported(ml_pass *pass)
+void ml_pass_reported(ml_pass *pass, bool final)
 {
+    if (final)
+        ml_facts_withdraw_aged(pass->controller->facts, &pass->key->publisher);
     if (pass->generation == pass->controller->generation)
         ml_key_set_reported(pass->key, true);
 }

@@ -33,7 +33,7 @@ static int l_keep(lua_State *L)
 
 static int l_reported(lua_State *L)
 {
-    ml_pass_reported(ml_core_pass(L));
+    ml_pass_reported(ml_core_pass(L), lua_toboolean(L, 1));
     return 0;
 }
 

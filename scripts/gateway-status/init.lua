@@ -37,7 +37,7 @@ local function judge_route(ctx, cluster, object)
   local judged = route.judge(cluster, object)
   facts.publish(ctx, judged)
   -- Whatever becomes of this route's own write, Gateways and policies can go ahead.
-  ctx:reported()
+  ctx:reported({ final = true })
   return route.status(judged)
 end
 

@@ -288,7 +288,9 @@ function Context:keep(topic) end
 function Context:retract(topic) end
 
 ---Counts this key towards completeness now, even if the pass goes on to fail.
-function Context:reported() end
+---With `final`, the facts that the pass has neither published nor kept are also withdrawn now.
+---@param options? { final?: boolean }
+function Context:reported(options) end
 
 ---The facts on a topic, ordered by their reconciler, namespace and name.
 ---@param topic string

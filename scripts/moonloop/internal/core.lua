@@ -124,7 +124,8 @@ function core.publish(topic, value) end
 ---@param topic? string
 function core.keep(topic) end
 
-function core.reported() end
+---@param final? boolean
+function core.reported(final) end
 
 ---@param topic string
 ---@param tracked boolean

@@ -8,6 +8,7 @@ local suggest = require("moonloop.internal.suggest")
 local calls, store = {}, {}
 
 local OPTIONS = { from = schema.either(schema.string, schema.strings), track = schema.boolean }
+local REPORT = { final = schema.boolean }
 
 ---@param topic any
 ---@return string
@@ -60,8 +61,12 @@ function calls.keep(_, topic)
   core.keep(topic and checked(topic))
 end
 
-function calls.reported()
-  core.reported()
+---@param options? { final?: boolean }
+function calls.reported(_, options)
+  if options then
+    schema.check("ctx:reported", options, REPORT)
+  end
+  core.reported(options and options.final)
 end
 
 ---@param ctx ml.internal.Context
