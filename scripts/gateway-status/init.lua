@@ -86,8 +86,9 @@ local function sharing_reconciler(name, work_out)
 end
 
 ---@param settings table
+---@param hooked ml.Hooked
 ---@return ml.Reconciler[]
-local function reconcilers(settings)
+local function reconcilers(settings, hooked)
   local list = { sharing_reconciler(class.VERSIONS, class.check_versions) }
   if settings["single-gateway"] then
     table.insert(list, sharing_reconciler(standing.OLDEST, standing.find_oldest))
@@ -104,6 +105,10 @@ local function reconcilers(settings)
   local namespace, name = references.parse_name(settings["nginx-gateway"])
   if namespace then
     table.insert(list, status_reconciler(kinds.nginx_watch(namespace, name), judge_nginx))
+  end
+  -- A hook may look at any part of its object.
+  for _, reconciler in ipairs(hooked.status and list or {}) do
+    reconciler.fields = nil
   end
   return list
 end

@@ -51,7 +51,6 @@ function M.route_watch(name)
       "spec.rules[].backendRefs[].port",
       "spec.rules[].backendRefs[].filters[].requestMirror.backendRef",
       "spec.rules[].filters[].requestMirror.backendRef",
-      "metadata.generation",
     },
   }
 end
@@ -61,7 +60,7 @@ function M.class_watch()
   return {
     kind = M.CLASS,
     versions = { "v1", "v1beta1" },
-    fields = { "metadata.generation", "spec.controllerName", "spec.parametersRef" },
+    fields = { "spec.controllerName", "spec.parametersRef" },
   }
 end
 
@@ -72,7 +71,6 @@ function M.gateway_watch()
     versions = { "v1", "v1beta1" },
     fields = {
       "metadata.creationTimestamp",
-      "metadata.generation",
       ('metadata.annotations["%s"]'):format(M.SERVICE_ANNOTATION),
       "spec.gatewayClassName",
       "spec.addresses",
@@ -89,7 +87,7 @@ function M.policy_watch()
     versions = { "v1", "v1alpha3", "v1alpha2" },
     optional = true,
     indexes = { target = { "spec.targetRefs[].name", "spec.targetRef.name" } },
-    fields = { "metadata.creationTimestamp", "metadata.generation", "spec" },
+    fields = { "metadata.creationTimestamp", "spec" },
   }
 end
 

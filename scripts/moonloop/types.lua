@@ -54,7 +54,9 @@
 ---@field versions? string[] versions to accept, best first; calls still name it by `kind`
 
 ---@alias ml.Entry ml.Kind|ml.Watch
----@alias ml.Entries ml.Entry[]|fun(settings: table): ml.Entry[]
+---@alias ml.Hooked table<string, true> the hooks that the user has written
+
+---@alias ml.Entries ml.Entry[]|fun(settings: table, hooked: ml.Hooked): ml.Entry[]
 
 ---Without `kind` it is a singleton, and `reconcile` gets no object. Times are in seconds.
 ---@class ml.Reconciler: ml.Watch
@@ -83,7 +85,7 @@
 ---@field remove_failed? string
 
 ---@class ml.Controller
----@field reconcilers ml.Reconciler[]|fun(settings: table): ml.Reconciler[]
+---@field reconcilers ml.Reconciler[]|fun(settings: table, hooked: ml.Hooked): ml.Reconciler[]
 ---@field settings? table<string, ml.Setting>
 ---@field hooks? table<string, string> each hook offered, with its help
 ---@field reads? ml.Entries

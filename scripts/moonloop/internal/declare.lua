@@ -130,12 +130,16 @@ end
 
 ---@param declared ml.Controller
 ---@param key ml.internal.Role
----@param values table
+---@param controller ml.internal.Controller
 ---@return any[]
-local function list_of(declared, key, values)
+local function list_of(declared, key, controller)
   local list = declared[key] or {}
   if type(list) == "function" then
-    list = list(values)
+    local hooked = {}
+    for name in pairs(controller.hooks) do
+      hooked[name] = true
+    end
+    list = list(controller.settings, hooked)
     schema.value(key .. ": what its function returns", list, schema.list)
   end
   return list
@@ -159,7 +163,7 @@ end
 ---@param declared ml.Controller
 ---@return table[] plans
 local function add_reconcilers(controller, declared)
-  local list, plans = list_of(declared, "reconcilers", controller.settings), json.array()
+  local list, plans = list_of(declared, "reconcilers", controller), json.array()
   if #list == 0 then
     error("a controller needs at least one item in reconcilers", 0)
   end
@@ -213,7 +217,7 @@ end
 ---@return ml.internal.Manifest
 local function describe(controller, declared)
   for _, role in ipairs({ "reads", "owns", "writes" }) do
-    for i, given in ipairs(list_of(declared, role, controller.settings)) do
+    for i, given in ipairs(list_of(declared, role, controller)) do
       local where = ("%s[%d]"):format(role, i)
       given = type(given) == "string" and { kind = given } or given
       schema.check(where, given, entries.RULES)
