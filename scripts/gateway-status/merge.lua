@@ -66,7 +66,8 @@ function FIELDS.conditions(job, old, wanted, ref)
   for i, condition in ipairs(wanted) do
     -- The API demands both, and a hook may have given neither.
     complete[i] = moonloop.copy(condition)
-    complete[i].reason, complete[i].message = condition.reason or condition.type, condition.message or ""
+    complete[i].reason, complete[i].message =
+      condition.reason or tostring(condition.type):match("[^/]*$"), condition.message or ""
   end
   local merged, left_out = conditions.merge(
     old,

@@ -1,0 +1,126 @@
+-- Whatever the order of changes, the status ends as a new controller would write it from nothing.
+local f = require("spec.gateway-status.fixtures")
+local json = require("moonloop.json")
+local moonloop = require("moonloop")
+local random_objects = require("spec.gateway-status.random_objects")
+
+local SEEDS, CHANGES = 30, 100
+local ROUTES = { "HTTPRoute", "GRPCRoute", "TLSRoute", "TCPRoute", "UDPRoute" }
+local JUDGED = { "GatewayClass", "Gateway", "BackendTLSPolicy", unpack(ROUTES) }
+
+local function list(t, kinds)
+  local objects = {}
+  for _, kind in ipairs(kinds) do
+    for _, object in ipairs(t:list(f.GROUP .. "/v1/" .. kind)) do
+      objects[("%s %s/%s"):format(kind, object.metadata.namespace or "", object.metadata.name)] = object
+    end
+  end
+  return objects
+end
+
+-- Without what history may rightly leave behind: times, the order of entries, and emptied lists.
+local function normalised(value)
+  if type(value) ~= "table" then
+    return value
+  end
+  local result = {}
+  for key, item in pairs(value) do
+    result[key] = key ~= "lastTransitionTime" and normalised(item) or nil
+  end
+  table.sort(result, function(a, b)
+    return json.encode(a) < json.encode(b)
+  end)
+  return next(result) and result or nil
+end
+
+local function run_history(t, random)
+  local live, lift = {}, function() end
+  for _ = 1, CHANGES do
+    local object, action = random.object(), random.number(40)
+    local id = json.encode({ object.kind, object.metadata.name, object.metadata.namespace })
+    if action <= 5 and live[id] and object.kind ~= "Namespace" then
+      t:delete(object)
+      live[id] = nil
+    else
+      t:apply(object)
+      live[id] = true
+    end
+    if action == 6 then
+      t:restart({ crash = true })
+    elseif action == 7 then
+      t:reload()
+    elseif action == 8 or action == 9 then
+      lift()
+      lift = action == 8 and t:fail({ verb = "write", name = "a" }) or lift
+    elseif action > 20 then
+      t:advance(random.number(20) ^ 2 / 200)
+    end
+  end
+  lift()
+  t:advance(120)
+end
+
+local function statuses(t)
+  local found = {}
+  for id, object in pairs(list(t, JUDGED)) do
+    found[id] = normalised(object.status)
+  end
+  return found
+end
+
+local function from_scratch(t)
+  t:stop()
+  for _, object in pairs(list(t, JUDGED)) do
+    t:set_status(object, {})
+  end
+  t:restart()
+  f.rest(t)
+  return statuses(t)
+end
+
+-- A Gateway counts routes if, and only if, some route says that it is accepted there.
+local function check_counts_agree_with_routes(t)
+  local counted, accepting = {}, {}
+  for id, gateway in pairs(list(t, { "Gateway" })) do
+    counted[id] = math.max(0, unpack(f.pluck((gateway.status or {}).listeners, "attachedRoutes"))) > 0 or nil
+  end
+  for _, route in pairs(list(t, ROUTES)) do
+    for _, parent in ipairs((route.status or {}).parents or {}) do
+      local id = ("Gateway %s/%s"):format(
+        parent.parentRef.namespace or route.metadata.namespace,
+        parent.parentRef.name
+      )
+      accepting[id] = accepting[id] or f.verdicts(parent).Accepted == "True/Accepted" or nil
+    end
+  end
+  assert.same(accepting, counted)
+end
+
+describe("after random changes, restarts, reloads and failed writes", function()
+  for seed = 1, SEEDS do
+    it("the status is as from scratch, and at rest, with seed " .. seed, function()
+      local settings = {
+        service = "shop/a",
+        ["single-gateway"] = seed % 5 == 0,
+        ["gateway-class"] = seed % 7 == 0 and "moon" or "",
+      }
+      local t = f.start({ f.class("spare") }, { settings = settings })
+      run_history(t, random_objects(seed))
+      local reached = statuses(t)
+
+      t.writes = {}
+      t:reload()
+      t:restart()
+      t:advance(11 * 3600)
+      assert.same({}, t.writes)
+
+      local wanted = from_scratch(t)
+      for id, status in moonloop.sorted_pairs(reached) do
+        -- A Gateway or a class that is no longer ours keeps its last status.
+        reached[id] = (wanted[id] or not id:find("^Gateway")) and status or nil
+      end
+      assert.same(wanted, reached)
+      check_counts_agree_with_routes(t)
+    end)
+  end
+end)
