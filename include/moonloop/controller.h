@@ -5,6 +5,7 @@
 #ifndef MOONLOOP_CONTROLLER_H
 #define MOONLOOP_CONTROLLER_H
 
+#include "moonloop/history.h"
 #include "moonloop/program.h"
 
 typedef struct ml_controller ml_controller;
@@ -45,5 +46,15 @@ bool ml_controller_enqueue(ml_controller *controller, const char *reconciler, co
 size_t ml_controller_sample(const ml_controller *controller, const char *reconciler, size_t limit,
                             void (*visit)(void *data, const char *key), void *data);
 ml_controller_counts ml_controller_count(const ml_controller *controller);
+
+/*
+ * Its latest passes, under "RECONCILER\nKEY"; NULL in a rehearsal. Each line of a record starts
+ * with a tag: c for the cause, e for the error, those given to ml_pass_trace, and last t, with the
+ * Unix milliseconds of its start, the microseconds it took, and the number of lines left out.
+ */
+const ml_history *ml_controller_history(const ml_controller *controller);
+/* False for an unknown key. Sets `wait` as ml_queue_next_run does, or to -1 while it runs. */
+bool ml_controller_next_run(const ml_controller *controller, const char *reconciler,
+                            const char *name, double *wait);
 
 #endif

@@ -29,6 +29,8 @@ const char *ml_object_version(const ml_object *object);
 void ml_object_set_version(ml_object *object, const char *version);
 bool ml_object_same_text(const ml_object *a, const ml_object *b);
 bool ml_object_same_uid(const ml_object *a, const ml_object *b);
+/* Appends the first few paths at which they differ. */
+void ml_object_differences(const ml_object *before, const ml_object *after, ml_buf *out);
 
 /* Keys are "NAMESPACE NAME": a space sorts before every character that a namespace can hold. */
 void ml_key_format(const char *namespace, const char *name, ml_buf *key);

@@ -55,6 +55,8 @@ void ml_pass_requeue(ml_pass *pass, double delay);
 bool ml_pass_enqueue(ml_pass *pass, const char *reconciler, const char *key);
 /* Adds a JSON value to the pass's report. */
 void ml_pass_note(ml_pass *pass, const char *json);
+/* Adds a line to its record in the history: r for a read, w for a write, s for one skipped. */
+void ml_pass_trace(ml_pass *pass, char tag, const char *text);
 
 /* Reads. With `track`, a change to what was read runs the key again. */
 typedef struct {

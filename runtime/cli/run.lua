@@ -1,4 +1,5 @@
 -- moonloop run
+local explainer = require("host.explainer")
 local failure = require("host.failure")
 local flags = require("cli.flags")
 local folders = require("host.folder")
@@ -86,6 +87,7 @@ local function run(options)
     grace = options.grace_period,
   })
   supervisor:start(overlay)
+  native.spawn(explainer.serve, supervisor)
   if options.listen then
     native.set_health("ready", options.controllers[1], "starting")
     local server, port = native.listen(options.listen)

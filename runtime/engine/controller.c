@@ -11,6 +11,7 @@ typedef struct {
     const ml_cache *cache;
 } subscription;
 
+#define HISTORY_BYTES ((size_t)1 << 20)
 #define RECONCILER(link) ((ml_reconciler *)(link))
 
 static void wake_reader(ml_reader *reader, void *cause)
@@ -45,6 +46,7 @@ ml_controller *ml_controller_new(ml_engine *engine, const ml_controller_options 
     controller->tracker = ml_tracker_new(wake_reader);
     controller->facts = ml_facts_new(ml_subjects_topic_changed, controller);
     controller->store = ml_store_new(ml_engine_clock(engine), base ? base->store : NULL);
+    controller->history = options->rehearsal ? NULL : ml_history_new(HISTORY_BYTES);
     if (base)
         base->refs++;
     ml_list_init(&controller->reconcilers);
@@ -71,6 +73,7 @@ static void destroy(ml_controller *controller)
     ML_LIST_EACH (&controller->reconcilers, link)
         ml_reconciler_free(RECONCILER(link));
     ml_prober_free(controller->prober);
+    ml_history_free(controller->history);
     ml_store_free(controller->store);
     ml_facts_free(controller->facts);
     ml_program_release(controller->program);
@@ -95,11 +98,12 @@ void ml_controller_release(ml_controller *controller)
 static void on_change(ml_cache_listener *listener, const ml_change *change)
 {
     const subscription *self = (const subscription *)listener;
-    ml_cause cause = {self->view->kind, change};
+    ml_cause cause = {.kind = self->view->kind, .change = change};
     ML_LIST_EACH (&self->controller->reconcilers, link)
         if (RECONCILER(link)->spec && RECONCILER(link)->spec->view == self->view)
             ml_reconciler_notice(RECONCILER(link), &cause);
     ml_subjects_object_changed(self->controller, self->cache, &cause);
+    ml_buf_free(&cause.text);
 }
 
 static void on_served(ml_cache_listener *listener)
@@ -190,13 +194,19 @@ void ml_controller_drain(ml_controller *controller, double grace)
     hurry_passes(controller, grace);
 }
 
-bool ml_controller_enqueue(ml_controller *controller, const char *name, const char *key_name)
+bool ml_controller_wake(ml_controller *controller, const char *name, const char *key_name,
+                        ml_cause *cause)
 {
     const ml_reconciler *reconciler = ml_reconciler_find(controller, name);
     ml_key *key = reconciler ? ml_map_get(&reconciler->keys, key_name) : NULL;
     if (key)
-        ml_key_wake(key, NULL);
+        ml_key_wake(key, cause);
     return reconciler != NULL;
+}
+
+bool ml_controller_enqueue(ml_controller *controller, const char *reconciler, const char *key)
+{
+    return ml_controller_wake(controller, reconciler, key, &(ml_cause){.what = "the host"});
 }
 
 size_t ml_controller_sample(const ml_controller *controller, const char *name, size_t limit,

@@ -29,6 +29,7 @@ typedef struct {
     ml_publisher publisher;
     ml_object *last; /* as last seen in scope; it keeps its uid until a pass has seen that go */
     ml_pass *pass;
+    char *cause;           /* the first thing to wake it since its last pass began */
     unsigned succeeded_in; /* the generation of its last pass, if that succeeded */
     bool reported, ours;
     bool dropped; /* a swap took it out of scope, and it goes when its pass ends */
@@ -51,6 +52,7 @@ struct ml_controller {
     ml_store *store;
     ml_map locks;
     ml_prober *prober;
+    ml_history *history;
     ml_buf scratch; /* for subjects */
 };
 
@@ -66,13 +68,17 @@ struct ml_pass {
     double started, requeue;
     bool interrupted, halted;
     ml_list holds, writes;
-    ml_buf notes;
+    ml_buf notes, trace;
+    unsigned untraced;
 };
 
 /* Why a key is being woken. */
 typedef struct {
     const char *kind;
-    const ml_change *change; /* NULL unless an object of that kind changed */
+    const ml_change *change; /* to an object of that kind */
+    bool unconditional;      /* it wakes the key even if that made the change */
+    const char *what;        /* without a change: words for it, which `kind` follows if set */
+    ml_buf text;             /* the change in words, once needed; the cause's maker frees it */
 } ml_cause;
 
 /* reconciler.c */
@@ -81,10 +87,11 @@ void ml_reconciler_free(ml_reconciler *reconciler);
 ml_reconciler *ml_reconciler_find(const ml_controller *controller, const char *name);
 /* Moves it to `spec`, or retires it if that is NULL. The old program must still be open. */
 void ml_reconciler_adopt(ml_reconciler *reconciler, const ml_reconciler_spec *spec);
-void ml_reconciler_notice(ml_reconciler *reconciler, const ml_cause *cause);
+void ml_reconciler_notice(ml_reconciler *reconciler, ml_cause *cause);
 ml_found ml_key_current(const ml_key *key);
-/* `cause` may be NULL. */
-void ml_key_wake(ml_key *key, const ml_cause *cause);
+/* "RECONCILER\nKEY", for the caller to free. */
+char *ml_key_full_name(const ml_key *key);
+void ml_key_wake(ml_key *key, ml_cause *cause);
 void ml_key_set_reported(ml_key *key, bool reported);
 void ml_key_free(ml_key *key);
 
@@ -104,6 +111,15 @@ void ml_subjects_object_changed(ml_controller *controller, const ml_cache *cache
 void ml_subjects_served_changed(ml_controller *controller, const char *kind);
 void ml_subjects_topic_changed(void *controller, const char *topic, bool resized);
 void ml_subjects_completed(const ml_reconciler *reconciler);
+
+/* controller.c: as ml_controller_enqueue, saying why. */
+bool ml_controller_wake(ml_controller *controller, const char *reconciler, const char *key,
+                        ml_cause *cause);
+
+/* trace.c */
+void ml_key_note_cause(ml_key *key, ml_cause *cause);
+void ml_trace_begin(ml_pass *pass);
+void ml_trace_end(ml_pass *pass, const ml_pass_result *result);
 
 /* probes.c */
 void ml_key_cancel_probe(const ml_key *key);

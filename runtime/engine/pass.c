@@ -21,6 +21,7 @@ static void dispose(ml_pass *pass)
     ml_object_release(pass->input.last_seen);
     ml_program_release(pass->program);
     ml_buf_free(&pass->notes);
+    ml_buf_free(&pass->trace);
     free(pass);
 }
 
@@ -72,6 +73,7 @@ void ml_pass_start(ml_key *key)
     ml_timer_init(&pass->deadline, clock, on_deadline, pass);
     ml_timer_start(&pass->deadline, reconciler->spec->timeout);
 
+    ml_trace_begin(pass);
     ml_tracker_clear(controller->tracker, &key->reader);
     ml_facts_age(&key->publisher);
     if (controller->options.rehearsal)
@@ -168,6 +170,7 @@ void ml_pass_finish(ml_pass *pass, const ml_pass_result *result)
         ml_object_assign(&key->last, pass->input.last_seen);
     schedule(pass, result);
 
+    ml_trace_end(pass, result);
     ml_meters_finished(key->reconciler->meters, pass, result);
     if (failed(result) && !controller->options.traced)
         log_failure(pass, result);
@@ -234,7 +237,8 @@ bool ml_pass_enqueue(ml_pass *pass, const char *reconciler, const char *key)
 {
     if (pass->controller->options.rehearsal)
         return ml_reconciler_find(pass->controller, reconciler) != NULL;
-    return ml_controller_enqueue(pass->controller, reconciler, key);
+    ml_cause cause = {.what = "ctx:enqueue in ", .kind = pass->key->reconciler->name};
+    return ml_controller_wake(pass->controller, reconciler, key, &cause);
 }
 
 void ml_pass_note(ml_pass *pass, const char *json)

@@ -47,7 +47,8 @@ static void conclude(request *self, const char *made)
 {
     ml_list_remove(&self->link);
     if (self->overtaken_by && (!made || strcmp(self->overtaken_by, made) != 0))
-        ml_key_wake(self->pass->key, NULL);
+        ml_key_wake(self->pass->key, &(ml_cause){.what = "another's change during its write to ",
+                                                 .kind = self->view->kind});
     ml_buf_free(&self->key);
     ml_buf_free(&self->uid);
     free(self->base);

@@ -4,11 +4,6 @@
 
 #include "internal.h"
 
-static char *probe_key(const ml_key *key)
-{
-    return ml_format("%s\n%s", key->reconciler->name, key->name);
-}
-
 static ml_call *send(void *data, const ml_http_request *request, ml_reply_fn done, void *done_data)
 {
     ml_effects *effects = ((ml_controller *)data)->effects;
@@ -19,7 +14,7 @@ static void passed(void *data, const char *name)
 {
     size_t len = strcspn(name, "\n");
     char *reconciler = ml_strndup(name, len);
-    ml_controller_enqueue(data, reconciler, name + len + 1);
+    ml_controller_wake(data, reconciler, name + len + 1, &(ml_cause){.what = "its probes passed"});
     free(reconciler);
 }
 
@@ -28,7 +23,7 @@ void ml_key_cancel_probe(const ml_key *key)
     ml_prober *prober = key->reconciler->controller->prober;
     if (!prober)
         return;
-    char *name = probe_key(key);
+    char *name = ml_key_full_name(key);
     ml_prober_cancel(prober, name);
     free(name);
 }
@@ -44,7 +39,7 @@ int ml_pass_probe(ml_pass *pass, ml_json request, bool *ready, ml_error *error)
     if (!controller->prober)
         controller->prober = ml_prober_new(ml_engine_clock(controller->engine),
                                            &(ml_prober_hooks){send, passed, controller});
-    char *name = probe_key(pass->key);
+    char *name = ml_key_full_name(pass->key);
     int rc = ml_prober_probe(controller->prober, name, request, ready, error);
     /* A dry run has the request checked, but starts nothing. */
     if (controller->options.dry_run)
@@ -60,7 +55,7 @@ const char *ml_pass_probing(const ml_pass *pass, bool *ready)
     *ready = false;
     if (!prober)
         return NULL;
-    char *name = probe_key(pass->key);
+    char *name = ml_key_full_name(pass->key);
     const char *version = ml_prober_state(prober, name, ready);
     free(name);
     return version;

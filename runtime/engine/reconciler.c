@@ -79,6 +79,7 @@ void ml_key_free(ml_key *key)
     ml_facts_withdraw_aged(controller->facts, &key->publisher);
     ml_key_set_reported(key, true);
     ml_object_release(key->last);
+    free(key->cause);
     free(ml_map_remove(&reconciler->keys, key->name));
 }
 
@@ -104,11 +105,17 @@ ml_found ml_key_current(const ml_key *key)
     return find_in_scope(key->reconciler->spec, key->name);
 }
 
-void ml_key_wake(ml_key *key, const ml_cause *cause)
+char *ml_key_full_name(const ml_key *key)
 {
-    if (cause && cause->change &&
+    return ml_format("%s\n%s", key->reconciler->name, key->name);
+}
+
+void ml_key_wake(ml_key *key, ml_cause *cause)
+{
+    if (cause->change && !cause->unconditional &&
         (cause->change->author == key->id || (key->pass && ml_pass_defers(key->pass, cause))))
         return;
+    ml_key_note_cause(key, cause);
     if (key->reconciler->controller->options.rehearsal)
         ml_queue_add_now(&key->item);
     else
@@ -126,7 +133,7 @@ static ml_key *remember(ml_reconciler *reconciler, const char *name, ml_object *
     return key;
 }
 
-void ml_reconciler_notice(ml_reconciler *reconciler, const ml_cause *cause)
+void ml_reconciler_notice(ml_reconciler *reconciler, ml_cause *cause)
 {
     const ml_change *change = cause->change;
     bool was = ml_reconciler_covers(reconciler->spec, change->key, change->before);
@@ -136,8 +143,10 @@ void ml_reconciler_notice(ml_reconciler *reconciler, const ml_cause *cause)
     if (is)
         key = remember(reconciler, change->key, change->after);
     /* Coming and going must run the key even when its own write caused them. */
+    cause->unconditional = !(known && was && is);
     if (key && (was || is))
-        ml_key_wake(key, known && was && is ? cause : NULL);
+        ml_key_wake(key, cause);
+    cause->unconditional = false;
 }
 
 static void add_if_covered(void *data, ml_found found)
@@ -191,12 +200,14 @@ void ml_reconciler_adopt(ml_reconciler *reconciler, const ml_reconciler_spec *sp
 
     const ml_reconciler *base =
         options->base ? ml_reconciler_find(options->base, spec->name) : NULL;
+    ml_cause cause = {.what = reconciler->controller->generation == 1 ? "the start" : "a reload"};
     ML_MAP_EACH (&reconciler->keys, node) {
         ml_key *key = ml_map_value(node);
         if (options->rehearsal) {
             inherit(key, base);
         } else if (!spec->manual) {
             ml_key_set_reported(key, false);
+            ml_key_note_cause(key, &cause);
             ml_queue_add_now(&key->item);
         }
     }

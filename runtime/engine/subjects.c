@@ -34,9 +34,10 @@ static void track(ml_pass *pass, const char *name, ml_filter *filter)
         ml_tracker_add(pass->controller->tracker, &pass->key->reader, name, filter);
 }
 
-static void notify(ml_controller *controller, subject_type type, const char *name)
+static void notify(ml_controller *controller, subject_type type, const char *name, const char *what)
 {
-    ml_tracker_notify(controller->tracker, subject(controller, type, name, NULL, NULL), NULL, NULL);
+    ml_tracker_notify(controller->tracker, subject(controller, type, name, NULL, NULL), NULL,
+                      &(ml_cause){.what = what, .kind = name});
 }
 
 const ml_view *ml_pass_view(const ml_pass *pass, const char *kind)
@@ -131,7 +132,7 @@ void ml_pass_track_served(ml_pass *pass, const ml_view *view)
 
 void ml_subjects_served_changed(ml_controller *controller, const char *kind)
 {
-    notify(controller, SERVED, kind);
+    notify(controller, SERVED, kind, "a change in the served version of ");
 }
 
 void ml_pass_publish(ml_pass *pass, const char *topic, const char *value)
@@ -157,9 +158,9 @@ ml_facts *ml_pass_read_topic(ml_pass *pass, const char *topic, bool values, bool
 
 void ml_subjects_topic_changed(void *controller, const char *topic, bool resized)
 {
-    notify(controller, TOPIC, topic);
+    notify(controller, TOPIC, topic, "a change in the facts on ");
     if (resized)
-        notify(controller, TOPIC_SIZE, topic);
+        notify(controller, TOPIC_SIZE, topic, "a change in the number of facts on ");
 }
 
 void ml_pass_reported(ml_pass *pass, bool final)
@@ -183,5 +184,5 @@ bool ml_pass_complete(ml_pass *pass, const char *name, bool tracked)
 
 void ml_subjects_completed(const ml_reconciler *reconciler)
 {
-    notify(reconciler->controller, COMPLETE, reconciler->name);
+    notify(reconciler->controller, COMPLETE, reconciler->name, "the last report from ");
 }

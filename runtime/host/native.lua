@@ -3,6 +3,7 @@
 
 ---@class host.native: ml.internal.common
 ---@field version string
+---@field uid integer
 local native = {}
 
 ---@return string[]
@@ -85,6 +86,24 @@ function native.set_health(kind, check, problem) end
 ---@return integer|string port or else why not
 function native.listen(address) end
 
+---@class host.Desk: host.Handle
+---@field answer fun(self: host.Desk, asker: string, answer: string)
+
+---Puts "ASKER\nQUESTION" in the mailbox for each question from this machine. See inquiry.h.
+---@param name string
+---@param mailbox host.Mailbox
+---@return host.Desk?
+---@return string? error
+function native.take_questions(name, mailbox) end
+
+---Blocks until the answer comes.
+---@param name string
+---@param question string
+---@param timeout integer seconds
+---@return string?
+---@return string? error
+function native.ask(name, question, timeout) end
+
 ---A cluster, and the watches that its controllers share.
 ---@class host.Engine: host.Handle
 local Engine = {}
@@ -162,6 +181,8 @@ function Engine:watch(plan, mailbox) end
 ---@field drain fun(self: host.Controller, grace: number)
 ---@field enqueue fun(self: host.Controller, reconciler: string, key?: string): boolean
 ---@field sample fun(self: host.Controller, reconciler: string, limit?: integer): string[], integer
+---@field history fun(self: host.Controller): string[] names and records, in turn
+---@field next_run fun(self: host.Controller, reconciler: string, key: string): number?
 ---@field counts fun(self: host.Controller): { keys: integer, ready: integer, running: integer, debouncing: integer }
 
 ---@param options { name: string, dry_run?: boolean, rehearsal?: boolean, traced?: boolean, base?: host.Controller }

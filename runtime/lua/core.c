@@ -44,6 +44,20 @@ static int l_note(lua_State *L)
     return 0;
 }
 
+/* A tag, then words, of which nil ones are left out. Joining them here spares Lua the garbage. */
+static int l_trace(lua_State *L)
+{
+    ml_pass *pass = ml_core_pass(L);
+    char tag = *luaL_checkstring(L, 1);
+    ml_buf line = {0};
+    for (int i = 2; i <= lua_gettop(L); i++)
+        if (lua_type(L, i) == LUA_TSTRING)
+            ml_buf_puts(&line, lua_tostring(L, i));
+    ml_pass_trace(pass, tag, ml_buf_text(&line));
+    ml_buf_free(&line);
+    return 0;
+}
+
 static void undo_nothing(ml_call *call)
 {
     (void)call;
@@ -105,9 +119,9 @@ int ml_lua_open_core(lua_State *L)
 {
     static const luaL_Reg functions[] = {
         {"set_ours", l_set_ours}, {"requeue", l_requeue}, {"enqueue", l_enqueue},
-        {"note", l_note},         {"halt", l_halt},       {"lock", l_lock},
-        {"unlock", l_unlock},     {"probe", l_probe},     {"probing", l_probing},
-        {"excuse", l_excuse},     {NULL, NULL},
+        {"note", l_note},         {"trace", l_trace},     {"halt", l_halt},
+        {"lock", l_lock},         {"unlock", l_unlock},   {"probe", l_probe},
+        {"probing", l_probing},   {"excuse", l_excuse},   {NULL, NULL},
     };
     luaL_newlib(L, functions);
     ml_lua_add_common(L);

@@ -98,6 +98,7 @@ static int open_native(lua_State *L)
     ml_host_add_system(L);
     ml_host_add_files(L);
     ml_host_add_admin(L);
+    ml_host_add_inquiry(L);
     ml_host_add_engine(L);
     ml_host_add_script(L);
     return 1;

@@ -23,6 +23,7 @@ void ml_host_add_mailbox(lua_State *L);
 void ml_host_add_system(lua_State *L);
 void ml_host_add_files(lua_State *L);
 void ml_host_add_admin(lua_State *L);
+void ml_host_add_inquiry(lua_State *L);
 void ml_host_add_engine(lua_State *L);
 void ml_host_add_script(lua_State *L);
 

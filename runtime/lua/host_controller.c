@@ -63,6 +63,31 @@ static int l_counts(lua_State *L)
     return 1;
 }
 
+static void append_record(void *data, const char *name, const char *record)
+{
+    append_key(data, name);
+    append_key(data, record);
+}
+
+static int l_history(lua_State *L)
+{
+    const ml_history *history = ml_controller_history(check_controller(L));
+    lua_newtable(L);
+    if (history)
+        ml_history_each(history, append_record, L);
+    return 1;
+}
+
+static int l_next_run(lua_State *L)
+{
+    double wait;
+    if (!ml_controller_next_run(check_controller(L), luaL_checkstring(L, 2), luaL_checkstring(L, 3),
+                                &wait))
+        return 0;
+    lua_pushnumber(L, wait);
+    return 1;
+}
+
 static void report(void *mailbox, const char *json)
 {
     ml_mailbox_put(mailbox, json);
@@ -76,8 +101,9 @@ static void closed(void *mailbox)
 int ml_host_engine_controller(lua_State *L)
 {
     static const luaL_Reg methods[] = {
-        {"install", l_install}, {"drain", l_drain}, {"enqueue", l_enqueue}, {"sample", l_sample},
-        {"counts", l_counts},   {"close", l_close}, {NULL, NULL},
+        {"install", l_install},   {"drain", l_drain},   {"enqueue", l_enqueue},
+        {"sample", l_sample},     {"counts", l_counts}, {"history", l_history},
+        {"next_run", l_next_run}, {"close", l_close},   {NULL, NULL},
     };
     ml_engine *engine = ml_host_check_engine(L, 1);
     luaL_checktype(L, 2, LUA_TTABLE);

@@ -105,6 +105,27 @@ function M.list(kind, namespace, labels)
   return items
 end
 
+---@param tag "r"|"w"|"s"
+---@param verb string
+---@param kind ml.internal.Kind
+---@param namespace? string
+---@param name? string
+---@param remark? string
+function M.trace(tag, verb, kind, namespace, name, remark)
+  core.trace(
+    tag,
+    verb,
+    " ",
+    kind.name,
+    " ",
+    namespace,
+    namespace and "/",
+    name or "*",
+    remark and ": ",
+    remark
+  )
+end
+
 ---@class ml.internal.Write
 ---@field verb "create"|"update"|"status"|"patch"|"delete"
 ---@field kind ml.internal.Kind
@@ -158,6 +179,7 @@ function M.write(ctx, write)
   local object, body = write.object, json.encode(write.body)
   secrets.notice(object)
   if ctx.dry_run then
+    M.trace("s", write.verb, write.kind, object.metadata.namespace, object.metadata.name, "held back")
     return hold_back(ctx, write)
   end
   local deleting, meta = write.verb == "delete", object.metadata
@@ -165,7 +187,7 @@ function M.write(ctx, write)
   local query = "fieldManager="
     .. M.escape(controller.manager)
     .. (write.type == "apply" and "&force=true" or "")
-  return send({
+  local reply, err = send({
     method = method,
     kind = object.apiVersion .. "/" .. object.kind,
     namespace = meta.namespace,
@@ -181,6 +203,8 @@ function M.write(ctx, write)
     own = write.own ~= false,
     base = write.base,
   }, write.verb == "status" and "write the status of" or write.verb)
+  M.trace("w", write.verb, write.kind, meta.namespace, meta.name, err and err.reason)
+  return reply, err
 end
 
 return M

@@ -187,6 +187,17 @@ local function applied_update(job, live)
   }
 end
 
+---@param job ml.internal.Apply
+---@param live ml.Object
+---@param adopting boolean
+---@return table? write nil if nothing differs
+local function update_of(job, live, adopting)
+  if job.options.exact then
+    return exact_update(job, live, adopting)
+  end
+  return applied_update(job, live)
+end
+
 ---Before our first apply to a child, makes its predecessor's fields ours, so that the apply drops
 ---those we do not want.
 ---@async
@@ -223,7 +234,7 @@ local function decide(job, live)
     return creation(job)
   end
   local adopting = check_owner(job, live)
-  local write = (job.options.exact and exact_update or applied_update)(job, live, adopting)
+  local write = update_of(job, live, adopting)
   if not write then
     return nil
   end
@@ -244,43 +255,61 @@ end
 
 ---@async
 ---@param job ml.internal.Apply
+---@param live ml.Object?
+---@param write table
+---@return ml.Object? reply
+---@return ml.Error?
+local function send(job, live, write)
+  local err = live and succeed_predecessor(job, live)
+  if err then
+    return nil, err
+  end
+  write.kind, write.object = job.kind, job.wanted
+  return api.write(job.ctx, write)
+end
+
+---@param job ml.internal.Apply
+---@param live ml.Object?
+---@param reply ml.Object
+---@return "created"|"updated"|"unchanged"
+local function conclude(job, live, reply)
+  if job.ctx.dry_run then
+    return live and "updated" or "created"
+  end
+  -- What differs even now is the server's doing, or is not cached: do not send it again and again.
+  if job.kind.kept or update_of(job, reply, false) then
+    memo.remember("apply", job.kind, reply, digest_of(job))
+  end
+  if not live then
+    return "created"
+  end
+  return reply.metadata.resourceVersion == live.metadata.resourceVersion and "unchanged" or "updated"
+end
+
+---@async
+---@param job ml.internal.Apply
 ---@param watched boolean
 ---@return ml.Object
 ---@return "created"|"updated"|"unchanged"
 local function converge(job, watched)
   local meta = job.wanted.metadata
+  local reply, err
   for try = 1, TRIES do
     local how = { watched = watched and try == 1, track = true }
     local live = reads.lookup(job.ctx, job.kind, meta.namespace, meta.name, how)
     local write = decide(job, live)
     if not write then
-      return live, --[[@as ml.Object]]
-        "unchanged"
+      api.trace("s", "apply", job.kind, meta.namespace, meta.name, "unchanged")
+      return assert(live), "unchanged"
     end
-    write.kind, write.object = job.kind, job.wanted
-    local reply, err = nil, live and succeed_predecessor(job, live)
-    if not err then
-      reply, err = api.write(job.ctx, write)
-    end
+    reply, err = send(job, live, write)
     if reply then
-      -- What differs even now is the server's doing, or is not cached: do not send it again and again.
-      if
-        not job.ctx.dry_run
-        and (job.kind.kept or (job.options.exact and exact_update or applied_update)(job, reply, false))
-      then
-        memo.remember("apply", job.kind, reply, digest_of(job))
-      end
-      local same = live
-        and not job.ctx.dry_run
-        and reply.metadata.resourceVersion == live.metadata.resourceVersion
-      return reply, not live and "created" or same and "unchanged" or "updated"
-    elseif
-      try == TRIES or not was_stale(err --[[@as ml.Error]], write)
-    then
-      error(err)
+      return reply, conclude(job, live, reply)
+    elseif not was_stale(assert(err), write) then
+      break
     end
   end
-  error("unreachable")
+  error(err)
 end
 
 ---@async
@@ -308,8 +337,10 @@ function M.apply(ctx, object, options)
   local child, outcome = converge(job, watched)
   ctx._applied[api.identity(kind, meta.namespace, meta.name)] = true
   ctx._unfinished = ctx._unfinished - 1
-  return reads.tidy(outcome ~= "unchanged" and ctx.dry_run and tables.copy(child) or child), --[[@as ml.Object]]
-    outcome
+  -- A predicted object shares its tables with the script's own.
+  child = ctx.dry_run and tables.copy(child) or child
+  child.metadata.managedFields = nil
+  return child, outcome
 end
 
 return M

@@ -94,6 +94,11 @@ function core.enqueue(reconciler, namespace, name) end
 ---@param json string
 function core.note(json) end
 
+---Adds a line to what `moonloop explain` shows. Give names, never values.
+---@param tag "r"|"w"|"s" a read, a write, or a write skipped
+---@param ... string|false|nil joined as they are
+function core.trace(tag, ...) end
+
 ---Ends the pass as inconclusive.
 ---@async
 function core.halt() end

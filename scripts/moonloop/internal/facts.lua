@@ -26,19 +26,23 @@ local function tracks(options)
   return not options or options.track ~= false
 end
 
+---Ends a read of facts, and says whether they are complete.
 ---@param ctx ml.internal.Context
+---@param topic string
+---@param count integer
 ---@param options? ml.FactOptions
 ---@param tracked boolean
 ---@return boolean
-local function complete(ctx, options, tracked)
+local function conclude(ctx, topic, count, options, tracked)
   local from = options and options.from
   local all = true
-  for _, name in ipairs(type(from) == "string" and { from } or from or controller.declared) do
+  for _, name in ipairs(type(from) == "table" and from or from and { from } or controller.declared) do
     if not controller.reconcilers[name] then
       error(("from: there is no reconciler %q%s"):format(name, suggest.hint(name, controller.declared)), 0)
     end
     all = all and (not from and name == ctx._reconciler.name or core.complete(name, tracked))
   end
+  core.trace("r", "facts on ", topic, ": ", tostring(count), not all and ", incomplete")
   return all
 end
 
@@ -76,7 +80,8 @@ end
 ---@return boolean
 function calls.collect(ctx, topic, options)
   local tracked = tracks(options)
-  return json.array(core.collect(checked(topic), tracked)), complete(ctx, options, tracked)
+  local facts = json.array(core.collect(checked(topic), tracked))
+  return facts, conclude(ctx, topic, #facts, options, tracked)
 end
 
 ---@param ctx ml.internal.Context
@@ -86,7 +91,8 @@ end
 ---@return boolean
 function calls.count(ctx, topic, options)
   local tracked = tracks(options)
-  return core.count(checked(topic), tracked), complete(ctx, options, tracked)
+  local count = core.count(checked(topic), tracked)
+  return count, conclude(ctx, topic, count, options, tracked)
 end
 
 ---The prefix keeps a script's keys apart from the runtime's own.

@@ -107,6 +107,10 @@ local function exchange(ctx, request, on_chunk)
     piece, status, body, headers, address = call:read()
   end
   call:close()
+  local reads = request.readonly or not sent.method or sent.method == "GET" or sent.method == "HEAD"
+  -- A query or a user's name may hold a credential.
+  local place = request.url:match("^[^?]*"):gsub("//[^/@]*@", "//")
+  core.trace(reads and "r" or "w", sent.method or "GET", " ", place, ": ", tostring(status or body))
   if status then
     return { status = status, body = body, headers = parse_headers(headers), address = address }
   elseif body == "HeldBack" then

@@ -144,6 +144,7 @@ function M.get(ctx, name, namespace, object_name, options)
   local how =
     { watched = watched, track = (options or NONE).track ~= false, fields = fields, head = not body }
   local object = M.lookup(ctx, kind, namespace, object_name, how)
+  api.trace("r", "get", kind, namespace, object_name, not object and "absent" or nil)
   if not object then
     access.check_scope(kind, namespace)
   end
@@ -158,7 +159,9 @@ end
 function M.fetch(_, name, namespace, object_name)
   namespace = check_name(namespace, object_name)
   local kind = access.check("fetch", name, namespace, object_name)
-  return M.tidy((api.get(kind, namespace, object_name)))
+  local object = api.get(kind, namespace, object_name)
+  api.trace("r", "fetch", kind, namespace, object_name, not object and "absent" or nil)
+  return M.tidy(object)
 end
 
 ---@param name ml.Kind
@@ -234,12 +237,15 @@ function M.each(_, name, query)
   schema.check("the query", query, QUERY)
   local kind, watched = access.check("read", name, query.namespace)
   if not watched then
+    api.trace("r", "list", kind, query.namespace)
     return each_from_server(kind, query)
   end
   local fields, body = fields_of(kind, query)
   local labels = M.selector(kind, query.labels)
   local reading, count =
     core.list(name, query.namespace, labels, query.track ~= false, fields, body, index_of(kind, query))
+  local by = query.index and query.index .. "=" .. tostring(query.value) or labels
+  api.trace("r", "list", kind, query.namespace, by and "[" .. by .. "]", count .. " found")
   local i = 0
   ---@async
   return function()

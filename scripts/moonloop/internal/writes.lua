@@ -128,7 +128,16 @@ local function write_status(ctx, object, wanted_for)
         }
       or nil
   end)
-  if reply and written and not same(wanted, status_of(reply)) then
+  if not written then
+    api.trace(
+      "s",
+      "status",
+      kind,
+      object.metadata.namespace,
+      object.metadata.name,
+      reply and "unchanged" or "gone"
+    )
+  elseif reply and not same(wanted, status_of(reply)) then
     memo.remember("status", kind, reply, digest)
   end
   return written
@@ -268,6 +277,7 @@ function M.patch(ctx, object, patch, options)
   live = is_still(live, object) and live or nil
   local write = build(live) --[[@as ml.internal.Write?]]
   if not write then
+    api.trace("s", "patch", kind, meta.namespace, meta.name, "unchanged")
     return live --[[@as ml.Object]]
   end
   write.kind, write.object, write.before = kind, object, live or object
