@@ -87,7 +87,7 @@ function M.main(argv)
     return result or 0
   end
   io.stderr:write("moonloop: ", native.redact(tostring(result)), "\n")
-  return failure.is(result) and result.code or 1
+  return failure.code(result)
 end
 
 return M

@@ -1,6 +1,7 @@
 -- Command-line flags: parsing, help, and the flags that several commands share.
 local failure = require("host.failure")
 local suggest = require("moonloop.internal.suggest")
+local tables = require("moonloop.internal.tables")
 
 ---@class cli.Flag
 ---@field name string without dashes; in the options, each "-" becomes "_"
@@ -20,7 +21,7 @@ M.common = {
   scripts = { name = "scripts", value = "DIR", help = "a folder of scripts, laid over the built-in ones" },
   set = { name = "set", value = "NAME.KEY=VALUE", repeated = true, help = "a controller's setting" },
   config = { name = "config", value = "FILE", help = "YAML: each controller's name, then its settings" },
-  kubeconfig = { name = "kubeconfig", value = "FILE", help = "by default $KUBECONFIG, the pod, ~/.kube/config" },
+  kubeconfig = { name = "kubeconfig", value = "FILE", help = "else $KUBECONFIG, the pod, ~/.kube/config" },
   context = { name = "context", value = "NAME", help = "the kubeconfig context" },
   namespace = { name = "namespace", value = "A,B", type = "names", help = "watch only these namespaces" },
 }
@@ -61,6 +62,7 @@ local TYPES = {
 ---@param text string
 ---@return any
 local function convert(flag, text)
+  ---@type any, string?
   local value, expected = text, nil
   if not flag.value then
     value, expected = ({ ["true"] = true, ["false"] = false })[text], "true or false"
@@ -69,7 +71,7 @@ local function convert(flag, text)
     value = value or nil
   elseif flag.choices then
     expected = "one of " .. table.concat(flag.choices, ", ")
-    value = ("," .. table.concat(flag.choices, ",") .. ","):find("," .. text .. ",", 1, true) and text
+    value = flag.choices[tables.index_of(flag.choices, text)]
   end
   if value == nil then
     error(failure.usage(("--%s takes %s, not %q"):format(flag.name, expected, text)))
@@ -157,10 +159,13 @@ end
 ---@param command cli.Command
 ---@return string
 function M.help(name, command)
-  local lines = { ("Usage: moonloop %s [FLAGS]%s"):format(name, command.arguments and " " .. command.arguments or "") }
-  lines[2] = "\n" .. command.summary:gsub("^%l", string.upper) .. ".\n"
+  local lines = {
+    table.concat({ "Usage: moonloop", name, "[FLAGS]", command.arguments }, " "),
+    "\n" .. command.summary:gsub("^%l", string.upper) .. ".\n",
+  }
   for _, flag in ipairs(command.flags) do
-    lines[#lines + 1] = ("  %-36s %s"):format("--" .. flag.name .. " " .. (flag.value or ""), M.describe(flag))
+    local form = "--" .. flag.name .. " " .. (flag.value or "")
+    lines[#lines + 1] = ("  %-36s %s"):format(form, M.describe(flag))
   end
   return table.concat(lines, "\n") .. "\n"
 end

@@ -29,6 +29,13 @@ function M.is(value)
   return getmetatable(value) == Failure
 end
 
+---The exit code for anything raised.
+---@param raised any
+---@return integer
+function M.code(raised)
+  return M.is(raised) and raised.code or 1
+end
+
 ---Like `assert`, for calls that return nil and a message.
 ---@generic T
 ---@param value T?

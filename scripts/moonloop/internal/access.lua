@@ -7,7 +7,7 @@ local tables = require("moonloop.internal.tables")
 local M = {}
 
 ---For each thing a script can do: the entries that allow it, and how to declare one.
----@type table<string, { allows: fun(entry: ml.internal.Entry): any, fix: string }>
+---@type table<string, { fix: string, allows: (fun(entry: ml.internal.Entry): any) }>
 local ACTIONS = {
   read = {
     allows = function(entry)
@@ -70,7 +70,7 @@ function M.check(action, name, namespace, object_name)
     return kind, watched and true or false
   elseif declared then
     error(
-      ("cannot %s %s %s: it is outside the namespaces or names declared for that kind, or given with --namespace"):format(
+      ("cannot %s %s %s: it is outside the declared namespaces and names, or --namespace"):format(
         action,
         name,
         M.show(namespace, object_name)

@@ -103,8 +103,10 @@ for _, module in ipairs({ facts.calls, flow, network }) do
 end
 
 local Context = {}
+---@type table<string, any>
 local members = { store = facts.store }
 for name, call in pairs(CALLS) do
+  ---@async
   members[name] = function(ctx, ...)
     if getmetatable(ctx) ~= Context then
       error(("call it with a colon: ctx:%s(...)"):format(name), 0)

@@ -27,7 +27,7 @@ local M = {}
 ---@field entries ml.internal.Entry[]
 ---@field plan ml.internal.Plan
 
-local HOUR = 3600
+local RESYNC = 10 * 3600
 local NAME = "^%w[%w._-]*$"
 
 local listed = schema.either(schema.list, schema.fn)
@@ -120,7 +120,7 @@ local function plan_reconciler(reconciler, entry, label)
     debounce = reconciler.debounce or 0,
     backoff_base = backoff.base or 0.005,
     backoff_max = backoff.max or 1000,
-    every = reconciler.every or 10 * HOUR,
+    every = reconciler.every or RESYNC,
     timeout = reconciler.timeout or 600,
     leader = reconciler.leader ~= false,
     manual = reconciler.manual,

@@ -79,7 +79,7 @@ local function kind_named(where, kinds, name)
   local api_version, kind = name:match("^(.+)/(%u%w*)$")
   if not (api_version and (api_version == "v1" or api_version:find("^[%l%d.-]+/%l[%l%d-]*$"))) then
     error(
-      ('%s: %q is not a kind: write "group/version/Kind", such as "apps/v1/Deployment" or "v1/Service"'):format(
+      ('%s: %q is not a kind: write "group/version/Kind", such as "apps/v1/Deployment" or "v1/Pod"'):format(
         where,
         name
       ),

@@ -35,8 +35,10 @@ end
 ---@return boolean
 local function conclude(ctx, topic, count, options, tracked)
   local from = options and options.from
+  local names = type(from) == "string" and { from } or from or controller.declared
+  ---@cast names string[]
   local all = true
-  for _, name in ipairs(type(from) == "table" and from or from and { from } or controller.declared) do
+  for _, name in ipairs(names) do
     if not controller.reconcilers[name] then
       error(("from: there is no reconciler %q%s"):format(name, suggest.hint(name, controller.declared)), 0)
     end

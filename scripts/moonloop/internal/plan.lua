@@ -51,10 +51,7 @@ local function index_paths(kind)
   for name, paths in pairs(kind.indexes) do
     for path in paths:gmatch("[^\n]+") do
       if kind.headless and not path:find("^metadata%.") then
-        error(
-          ('%s: the index %s needs %s, which cache = "metadata" does not watch'):format(kind.name, name, path),
-          0
-        )
+        error(('%s: the index %s needs %s, which cache = "metadata" lacks'):format(kind.name, name, path), 0)
       end
       set[path] = true
     end
