@@ -12,16 +12,19 @@ class Greeter(harness.TestCase):
 from .case import TestCase
 from .consul import Consul
 from .crds import crd
+from .interceptor import Reply
 from .kube import ApiError, Kube, new_object
-from .process import BINARY, Moonloop, Scripts, run_moonloop
+from .process import BINARY, LISTEN, Moonloop, Scripts, run_moonloop
 from .waiting import consistently, eventually
 
 __all__ = [
     "BINARY",
+    "LISTEN",
     "ApiError",
     "Consul",
     "Kube",
     "Moonloop",
+    "Reply",
     "Scripts",
     "TestCase",
     "consistently",

@@ -19,6 +19,7 @@ from .cleanup import remove_created
 from .consul import Consul
 from .kube import Kube, address, new_object
 from .process import Moonloop, Scripts, run_moonloop
+from .proxy import FaultProxy
 from .waiting import TIMEOUT, eventually
 
 _numbers = itertools.count(1)
@@ -85,12 +86,24 @@ class TestCase(unittest.TestCase):
         """The object as it is now, or None."""
         return self.kube.get(*address(obj))
 
-    def moonloop(self, controllers, *, scripts=None, settings=None, flags=(), env=None, start=True):
+    def fault_proxy(self, server=None, **options):
+        """A FaultProxy before the API server, or before the plain HTTP server at "HOST:PORT"."""
+        if not server:
+            server = self.cluster.url.removeprefix("https://")
+            options.setdefault(
+                "certificate", (self.cluster.ca_file, self.cluster.ca_file.with_suffix(".key"))
+            )
+        proxy = FaultProxy(server, **options)
+        self.addCleanup(proxy.close)
+        return proxy
+
+    def moonloop(self, controllers, *, scripts=None, settings=None, flags=(), env=None, via=None, start=True):
         """Starts `moonloop run --controllers CONTROLLERS`, and does not wait for it.
 
         `scripts` maps file names to their text, or is a `Scripts`. A key of `settings` with no dot
         belongs to the first controller. In `env`, None unsets. The kubeconfig, named by KUBECONFIG,
-        has the test's namespace. If the test fails, the log is shown; a crash fails the test.
+        has the test's namespace, and leads through the proxy `via`, if there is one. If the test fails,
+        the log is shown; a crash fails the test.
         """
         name = f"moonloop-{len(self.processes) + 1}"
         arguments = ["--controllers", controllers, *map(str, flags)]
@@ -105,7 +118,7 @@ class TestCase(unittest.TestCase):
         account = identity.Identity(self.kube, self.namespace, name)
         account.grant(self.rules(arguments))
         kubeconfig = self.folder / f"{name}.kubeconfig"
-        self.cluster.write_kubeconfig(kubeconfig, account.token, self.namespace)
+        self.cluster.write_kubeconfig(kubeconfig, account.token, self.namespace, via and via.url)
         environment = self._environment({"KUBECONFIG": kubeconfig, **(env or {})})
 
         process = Moonloop(arguments, environment, self.folder / f"{name}.log", scripts, account, self.audit)

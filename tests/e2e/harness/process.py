@@ -3,6 +3,8 @@
 import os
 import re
 import subprocess
+import urllib.error
+import urllib.request
 from pathlib import Path
 from signal import SIGCONT, SIGTERM
 
@@ -12,6 +14,7 @@ from .audit import WRITES
 from .waiting import TIMEOUT, eventually
 
 BINARY = Path(os.environ.get("MOONLOOP") or ROOT / "build/moonloop").absolute()
+LISTEN = ("--listen", "127.0.0.1:0")
 
 
 def run_moonloop(*arguments, **options):
@@ -50,10 +53,13 @@ class Moonloop:
         self.environment = environment
         self.scripts = scripts
         self.identity = identity
+        self.launcher = ()  # a command that ends by executing its arguments
         self._log_file = log_file
         self._audit = audit
         self._created = audit.mark()
         self._read_up_to = 0
+        self._port = None
+        self._started_at = 0  # in the log
         self._process = None
         log_file.touch()
 
@@ -77,9 +83,10 @@ class Moonloop:
 
     def start(self):
         self.skip_log()
+        self._port, self._started_at = None, len(self.log)
         with open(self._log_file, "ab") as log:
             self._process = subprocess.Popen(
-                [BINARY, "run", *self.arguments],
+                [*self.launcher, BINARY, "run", *self.arguments],
                 env=self.environment,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -128,6 +135,29 @@ class Moonloop:
             return None
 
         return eventually(find, f"a log line that matches {pattern!r}", timeout)
+
+    def ask(self, path):
+        """The status and text of a page such as "/readyz". It needs the flags LISTEN."""
+        self._port = self._port or eventually(
+            lambda: re.search(r"listening.*port\W+(\d+)", self.log[self._started_at :])[1], "the port"
+        )
+        try:
+            reply = urllib.request.urlopen(f"http://127.0.0.1:{self._port}{path}", timeout=TIMEOUT)
+        except urllib.error.HTTPError as error:
+            reply = error
+        with reply:
+            return reply.status, reply.read().decode()
+
+    def metric(self, name, **labels):
+        """The sum of the series that have these labels."""
+        series = re.findall(rf"^{name}(\{{.*\}})? (\S+)$", self.ask("/metrics")[1], re.M)
+        wanted = [f'{key}="{value}"' for key, value in labels.items()]
+        return sum(float(value) for has, value in series if all(label in has for label in wanted))
+
+    def memory(self, field="VmRSS"):
+        """In MiB. "VmHWM" is the most that it has had."""
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(re.search(rf"^{field}:\s*(\d+)", status, re.M)[1]) / 1024
 
     def requests(self, *verbs, resource=None, since=None):
         """Its requests for objects: all, or those with these verbs, to a plural, after `audit.mark()`."""
