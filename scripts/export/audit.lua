@@ -115,11 +115,12 @@ local function audit(ctx, target, state)
   if not listing then
     ctx.store:set(request_key, requested or ctx.store:get(request_key))
     return err and err.reason ~= "Interrupted" and err or nil
-  elseif wait and cursor and cursor == next_cursor then
+  end
+  state.listed, state.cursor = time.now(), next_cursor
+  if wait and cursor and cursor == next_cursor then
     return nil
   end
 
-  state.listed, state.cursor = time.now(), next_cursor
   ctx.store:set("begun " .. target.name, target.term)
   local finished
   -- An index that went backwards, as after a restore, says nothing of what changed.

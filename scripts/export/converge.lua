@@ -1,7 +1,6 @@
 -- Makes one key or registration what the claims on it say, and remembers having done so.
 
 local claims = require("export.claims")
-local hash = require("moonloop.hash")
 
 local M = {}
 
@@ -10,13 +9,14 @@ local M = {}
 ---@field name string also that of its reconciler, and of its part of a plan
 ---@field noun string
 ---@field term integer what was learnt in another term no longer counts
+---@field overwrites boolean whatever is under a wanted name may be replaced, ours or not
+---@field digest fun(self: self, want: any): string equal for wants that mean the same
 ---@field is_open fun(self: self): boolean whether it may still be changed
 ---@field list async fun(self: self, cursor: any, wait: number?): table<string, table>?, ml.Error?, any
 ---@field read async fun(self: self, name: string): table?, ml.Error?
 ---@field version fun(self: self, item: table): any changes when the item does
 ---@field satisfies fun(self: self, item: table, want: any): boolean
 ---@field is_ours fun(self: self, item: table): boolean
----@field may_replace fun(self: self, item: table): boolean
 ---@field write async fun(self: self, name: string, want: any): true?, ml.Error?
 ---@field delete async fun(self: self, item: table): true?, ml.Error?
 
@@ -100,15 +100,20 @@ end
 ---@param outranked boolean
 ---@return ml.Error?
 local function ensure(ctx, target, name, listing, claim, outranked)
-  local known, goal = recall(ctx, target, name), hash.sha256(tostring(claim.want))
+  local known, goal = recall(ctx, target, name), target:digest(claim.want)
   if known.goal == goal and (not listing or ctx.dry_run) then
     return nil
   end
 
-  -- A listing may be older than a write of this term, so then only a fresh read shows a difference.
   local item, err = listing and listing[name], nil
   local satisfied = item and target:satisfies(item, claim.want)
-  if not listing or (known.term and not (satisfied and known.goal == goal)) then
+  -- A listing may be older than a write of this term, so then only a fresh read shows a difference.
+  local unsure = known.term and not (satisfied and known.goal == goal)
+  if not listing then
+    -- What held another want differs, with no need to look.
+    unsure = not known.goal or outranked or not target.overwrites
+  end
+  if unsure then
     item, err = target:read(name)
     satisfied = item and target:satisfies(item, claim.want)
   end
@@ -119,7 +124,7 @@ local function ensure(ctx, target, name, listing, claim, outranked)
     record.version = nil
   elseif satisfied then
     record.goal, record.owner = goal, owner
-  elseif item and not target:may_replace(item) then
+  elseif item and not (target.overwrites or target:is_ours(item)) then
     ctx.log:warn(
       ("another program has the %s, so it is left alone"):format(target.noun),
       { [target.noun] = name }

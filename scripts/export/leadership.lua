@@ -121,20 +121,22 @@ end
 ---@return ml.Error?
 local function contend(ctx, kv, session)
   local lock = lock_of(ctx, session)
-  local wait = session.renewed + TTL / 2 - time.now()
-  local entry, err, index = kv:get(lock.key, { index = session.index, wait = wait })
+  local renewal = session.renewed + TTL / 2
+  local entry, err, index = kv:get(lock.key, { index = session.index, wait = renewal - time.now() })
   if err then
     return 0, err.reason ~= "Interrupted" and err or nil
   end
   local holder = entry and entry.session
+  -- Behind a proxy that does not let queries wait, this would otherwise spin.
+  local pause = index == session.index and math.min(PAUSE, renewal - time.now()) or 0
   session.index = holder and index or nil
   if holder == session.id then
     lead(ctx, session)
-    return 0
+    return pause
   elseif resign(ctx, "the Consul lock was lost") then
     return PAUSE
   elseif holder then
-    return 0
+    return pause
   end
   local acquired
   acquired, err = kv:acquire(lock)

@@ -1,5 +1,6 @@
 -- The JSON that is stored for an entry.
 
+local hash = require("moonloop.hash")
 local json = require("moonloop.json")
 local moonloop = require("moonloop")
 local struct_hash = require("export.struct_hash")
@@ -114,6 +115,13 @@ function M.encode(entry)
   members[#members + 1] = { "custom_attrs", hashed.CustomAttrs }
   members[1][2] = struct_hash.of("ExportedService", hashed, INTEGER_SIZES)
   return json.encode(json.ordered(members))
+end
+
+---A digest of all but the hash, which comes first.
+---@param text string from `encode`
+---@return string
+function M.digest(text)
+  return hash.sha256(text:match(",.*"))
 end
 
 ---@param text string

@@ -90,6 +90,17 @@ describe("export, for the Consul lock,", function()
     assert.equal("session-2", holder(w))
   end)
 
+  it("does not spin when queries are answered at once", function()
+    local w = start()
+    w.consul.refuse = function(request)
+      request.query.index = nil
+    end
+    w:advance(10)
+    w.consul.requests = {}
+    w:advance(30)
+    assert.is_true(#w.consul.requests < 50)
+  end)
+
   it("takes it again when its key is deleted", function()
     local w = start()
     w.consul:delete(LOCK)

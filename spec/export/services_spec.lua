@@ -33,16 +33,12 @@ describe("export, for Services,", function()
     assert.same({}, w.t.writes)
   end)
 
-  it("reads and writes only the edited one's key", function()
+  it("sends one request for an edit", function()
     local w = World.start({ objects = { service("web", 31001), service("api", 31002) } })
     w.consul.requests = {}
     w:apply(service("web", 31003))
     assert.same({ [WEB] = 31003, ["east-shop-api-http"] = 31002 }, w:ports())
-    assert.same(
-      { "/v1/kv/" .. key(WEB), "/v1/txn" },
-      { w.consul.requests[1].path, w.consul.requests[2].path }
-    )
-    assert.equal(2, #w.consul.requests)
+    assert.equal(1, #w.consul.requests)
   end)
 
   it("sends nothing for an edit that leaves the value as it was", function()
@@ -50,6 +46,15 @@ describe("export, for Services,", function()
     w.consul.requests = {}
     w:apply(service("web", 31001, {}, { labels = { a = "b" } }))
     assert.same({}, w.consul.requests)
+  end)
+
+  it("does not write an edit that changes only the hash", function()
+    local settings = { ["key-template"] = "{{ .Name }}" }
+    local w = World.start({ objects = { service("web", 31001) }, settings = settings })
+    w.consul.writes = {}
+    w:apply(service("web", 31001, { ["id-prefix"] = "p" }))
+    w:advance(10)
+    assert.same({}, w.consul.writes)
   end)
 
   it("writes an edit whose hash collides", function()

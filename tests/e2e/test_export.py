@@ -28,11 +28,11 @@ class Export(harness.TestCase):
             )
         )
 
-    def id(self, name):
+    def entry_id(self, name):
         return f"east-{self.namespace}-{name}-http"
 
     def key(self, name):
-        return f"{ROOT}services/{self.id(name)}/clusters/east"
+        return f"{ROOT}services/{self.entry_id(name)}/clusters/east"
 
     def field(self, name):
         """That field of every entry, by key."""
@@ -63,7 +63,9 @@ class Export(harness.TestCase):
         for port in (31001, 31002):
             service = self.service("web", port)
             self.assert_ports(web=port)
-            self.assert_becomes(registered, {"billing": ("", 7000), self.id("web"): ("127.0.0.1", port)})
+            self.assert_becomes(
+                registered, {"billing": ("", 7000), self.entry_id("web"): ("127.0.0.1", port)}
+            )
         checks = self.consul.request("GET", "agent/checks").values()
         self.assertEqual([(check["Name"], check["Type"]) for check in checks], [("NodePort", "tcp")])
 
@@ -116,7 +118,7 @@ class Export(harness.TestCase):
         self.consul.delete(self.key("web"))
         self.consul.put(self.key("api"), "oops")
         self.consul.put(ROOT + "nodes/east", "oops")
-        self.consul.deregister(self.id("web"))
+        self.consul.deregister(self.entry_id("web"))
         self.assert_becomes(lambda: self.consul.values(ROOT + "services/"), before)
         self.assert_becomes(lambda: self.consul.get(ROOT + "nodes/east"), "null")
         self.assert_becomes(lambda: len(self.consul.services()), 2)
@@ -166,9 +168,26 @@ class Export(harness.TestCase):
         before = self.consul.entries()
 
         hook = 'function(value, _, ctx) ctx.log:info("dry=" .. tostring(ctx.dry_run)) return value end'
-        moonloop.scripts.write("export/hooks.lua", "return { entry = %s }" % hook)
+        moonloop.scripts.write("export/hooks.lua", f"return {{ entry = {hook} }}")
         moonloop.wait_for_log("dry=false")
         harness.consistently(lambda: self.consul.entries() == before, "Consul staying as it was")
+
+    def test_refuses_an_edit_that_would_empty_consul(self):
+        ports = {f"web-{i}": 31000 + i for i in range(3)}
+        for name, port in ports.items():
+            self.service(name, port)
+        moonloop = self.export(
+            {"services-enabled": True},
+            scripts={"export/hooks.lua": "return {}"},
+            flags=["--max-reload-deletes", 5],
+        )
+        self.assert_ports(**ports)
+        self.assert_becomes(lambda: len(self.consul.services()), 3)
+
+        moonloop.scripts.write("export/hooks.lua", "return { entry = function() return false end }")
+        moonloop.wait_for_log("would delete at least 6 things")
+        self.service("api", 31009)
+        self.assert_ports(api=31009, **ports)
 
     def test_a_bad_setting_stops_start_up(self):
         for name, value in {

@@ -9,7 +9,12 @@ local values = require("export.value")
 ---@field private ctx ml.Context
 ---@field private kv consul.Kv
 ---@field private held export.Term
-local Keys = { name = "keys", noun = "key" }
+local Keys = {
+  name = "keys",
+  noun = "key",
+  -- A wanted key has this cluster's name in it, so whatever else it holds is damage.
+  overwrites = true,
+}
 Keys.__index = Keys
 
 ---@param ctx ml.Context
@@ -58,17 +63,16 @@ function Keys:version(entry)
   return entry.index
 end
 
+function Keys:digest(text)
+  return values.digest(text)
+end
+
 function Keys:satisfies(entry, text)
   return values.same(entry.value, text)
 end
 
 function Keys:is_ours(entry)
   return values.is_from(entry.value, self.ctx.settings["cluster-id"])
-end
-
----A wanted key has this cluster's name in it, so whatever else it holds is damage.
-function Keys:may_replace()
-  return true
 end
 
 ---@async

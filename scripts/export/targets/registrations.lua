@@ -9,7 +9,7 @@ local CHECK = "NodePort"
 ---@class export.RegistrationsTarget: export.Target
 ---@field private agent consul.Agent
 ---@field private cluster string
-local Registrations = { name = "registrations", noun = "registration", term = 0 }
+local Registrations = { name = "registrations", noun = "registration", term = 0, overwrites = false }
 Registrations.__index = Registrations
 
 ---@param ctx ml.Context
@@ -84,7 +84,9 @@ function Registrations:is_ours(service)
   return has[TAG] and has[self.cluster] or false
 end
 
-Registrations.may_replace = Registrations.is_ours
+function Registrations:digest(port)
+  return tostring(port)
+end
 
 function Registrations:satisfies(service, port)
   return service.Service == service.ID

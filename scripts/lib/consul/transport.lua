@@ -12,7 +12,7 @@ local REASONS = { [403] = "Forbidden", [404] = "NotFound", [409] = "Conflict", [
 ---@field wait? number
 
 ---@class consul.Request
----@field query? table<string, string|true>
+---@field query? table<string, string|true|nil>
 ---@field body? string
 ---@field blocking? consul.Blocking
 ---@field accept? integer a status besides 200 that is an answer
@@ -40,7 +40,7 @@ local function escape(text)
 end
 
 ---@param path string
----@param query table<string, string|true>
+---@param query table<string, string|true|nil>
 ---@return string
 local function path_and_query(path, query)
   local parts = {}
