@@ -1,28 +1,85 @@
--- Gives the contract suite its server.
+-- Gives the contract suite its server: one in memory, or the throwaway one that CONTRACT_KUBECONFIG names.
 local Server = require("moonloop.testing.server")
 local json = require("moonloop.json")
 local kinds = require("moonloop.testing.server.kinds")
+local native = require("host.native")
 local time = require("moonloop.time")
+
+local PATIENCE = 30
 
 local function in_memory()
   local server = Server.new(time.format)
-  return {
-    request = function(request)
-      local status, answer = server:request(request)
-      return status, json.decode(json.encode(answer))
-    end,
-    watch = function(filter)
-      local events = {}
-      server.store:watch(kinds.of(filter.kind).id, filter, function(event, object)
-        table.insert(events, { deleted = event == "DELETED", object = object })
-      end)
+  local api = { close = function() end }
+
+  function api.request(request)
+    local status, answer = server:request(request)
+    return status, json.decode(json.encode(answer))
+  end
+
+  function api.watch(kind, labels)
+    local events = {}
+    server.store:watch(kinds.of(kind).id, { labels = labels }, function(type, object)
+      table.insert(events, { type = type, object = object })
+    end)
+    return function()
       return events
-    end,
-    wait = function(done)
-      assert(done(), "it has not happened")
-    end,
-    close = function() end,
-  }
+    end
+  end
+
+  function api.wait(done)
+    assert(done(), "it has not happened")
+  end
+
+  return api
 end
 
-return in_memory
+local WATCH_PATHS = {
+  ["v1/ConfigMap"] = "/api/v1/configmaps",
+  ["contract.example.com/v1/Widget"] = "/apis/contract.example.com/v1/widgets",
+}
+
+local function real(kubeconfig)
+  local engine = assert(native.connect(kubeconfig))
+  local api = {}
+
+  function api.close()
+    engine:close()
+  end
+
+  function api.request(request)
+    local status, body, message = engine:request(request)
+    return assert(status, message), json.decode(body) or {}
+  end
+
+  -- A watch that starts at an earlier version replays what has happened since, and then times out.
+  function api.watch(kind, labels)
+    local _, list = api.request({ method = "GET", kind = kind })
+    local path = ("%s?watch=true&timeoutSeconds=1&resourceVersion=%s&labelSelector=%s"):format(
+      WATCH_PATHS[kind],
+      list.metadata.resourceVersion,
+      labels:gsub("=", "%%3D")
+    )
+    return function()
+      local events = {}
+      for line in select(2, engine:request({ method = "GET", path = path })):gmatch("[^\n]+") do
+        table.insert(events, (json.decode(line)))
+      end
+      return events
+    end
+  end
+
+  function api.wait(done)
+    local deadline = native.monotonic() + PATIENCE
+    while not done() do
+      assert(native.monotonic() < deadline, "it has not happened")
+      native.sleep(0.05)
+    end
+  end
+
+  return api
+end
+
+return function()
+  local kubeconfig = os.getenv("CONTRACT_KUBECONFIG")
+  return kubeconfig and real(kubeconfig) or in_memory()
+end

@@ -434,7 +434,7 @@ describe("an API server", function()
         names(must(apply(DEPLOYMENT, deployment(container("c")), nil, { manager = "two" })))
       )
       assert.same(
-        { "b", "a", "c" },
+        { "b", "c", "a" },
         names(must(apply(DEPLOYMENT, deployment(container("b"), container("a")))))
       )
       assert.same({ "b", "c" }, names(must(apply(DEPLOYMENT, deployment(container("b"))))))
@@ -494,28 +494,33 @@ describe("an API server", function()
   end)
 
   describe("a watch", function()
+    local function await(read, wanted)
+      local events
+      api.wait(function()
+        events = read()
+        return #events >= wanted
+      end)
+      return events
+    end
+
     it("sees an object leave its selector as a deletion, with the old labels", function()
-      local events = api.watch({ kind = CONFIG_MAP, labels = "watched=" .. name })
+      local read = api.watch(CONFIG_MAP, "watched=" .. name)
       create(CONFIG_MAP, nil, { labels = { watched = name } })
       must(patch(CONFIG_MAP, "merge", { metadata = { labels = { watched = name } } }))
       local left = must(patch(CONFIG_MAP, "merge", { metadata = { labels = { watched = "no" } } }))
-      api.wait(function()
-        return #events == 2
-      end)
-      assert.same({ false, true }, column(events, "deleted"))
+      local events = await(read, 2)
+      assert.same({ "ADDED", "DELETED" }, column(events, "type"))
       local last = events[2].object.metadata
       assert.same({ name, left.metadata.resourceVersion }, { last.labels.watched, last.resourceVersion })
     end)
 
     it("sees the last finalizer on the deleted object", function()
-      local events = api.watch({ kind = WIDGET, name = name })
-      create(WIDGET, nil, { finalizers = { "a.b/c" } })
+      local read = api.watch(WIDGET, "watched=" .. name)
+      create(WIDGET, nil, { finalizers = { "a.b/c" }, labels = { watched = name } })
       must(send("DELETE", WIDGET))
       must(patch(WIDGET, "merge", { metadata = { finalizers = json.null } }))
-      api.wait(function()
-        return #events == 3
-      end)
-      assert.same({ false, false, true }, column(events, "deleted"))
+      local events = await(read, 3)
+      assert.same({ "ADDED", "MODIFIED", "DELETED" }, column(events, "type"))
       assert.same({ "a.b/c" }, events[3].object.metadata.finalizers)
     end)
   end)

@@ -43,36 +43,33 @@ end
 
 local merge
 
----Applied items keep their order; the others keep their places.
+---Applied items keep their order. The others stay ahead of the next applied item that is still in its place.
 local function merge_list(live, applied, shape)
-  local old, wanted = {}, {}
+  local old, place, shared = {}, {}, {}
   for _, item in ipairs(live) do
     old[field_sets.item_key(item, shape)] = item
   end
-  for _, item in ipairs(applied) do
-    wanted[field_sets.item_key(item, shape)] = true
+  for i, item in ipairs(applied) do
+    local key = field_sets.item_key(item, shape)
+    place[key], shared[#shared + 1] = i, old[key] ~= nil and key or nil
   end
   local merged, taken = json.array(), 0
-  local function take_through_next_shared()
-    while taken < #applied do
-      taken = taken + 1
-      local shared = old[field_sets.item_key(applied[taken], shape)]
-      merged[#merged + 1] = merge(shared, applied[taken], shape.item or kinds.ANY)
-      if shared ~= nil then
-        return
-      end
+  local function take_through(last)
+    for i = taken + 1, last do
+      local existing = old[field_sets.item_key(applied[i], shape)]
+      merged[#merged + 1] = merge(existing, applied[i], shape.item or kinds.ANY)
     end
+    taken = last
   end
   for _, item in ipairs(live) do
-    if wanted[field_sets.item_key(item, shape)] then
-      take_through_next_shared()
-    else
+    local key = field_sets.item_key(item, shape)
+    if not place[key] then
       merged[#merged + 1] = item
+    elseif key == shared[1] then
+      take_through(place[table.remove(shared, 1)])
     end
   end
-  while taken < #applied do
-    take_through_next_shared()
-  end
+  take_through(#applied)
   return merged
 end
 
