@@ -16,7 +16,7 @@ local M = {}
 ---@class ml.testing.Scripts
 ---@field settings? table<string, any>
 ---@field env? table<string, string> the controller's whole environment; by default it is empty
----@field modules? table<string, string|function> laid over the scripts, such as "NAME.hooks"
+---@field modules? table<string, string|table|function> such as "NAME.hooks": source text, a table, or a body
 ---@field namespaces? string[] as with --namespace
 
 ---@class ml.testing.RestartOptions: ml.testing.Scripts

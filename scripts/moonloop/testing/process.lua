@@ -19,7 +19,7 @@ Process.__index = Process
 
 local GRACE = 30
 local BUDGET, BUDGET_PER_OBJECT = 4000, 100
-local TIMERS_PER_TURN = 1000
+local TIMERS_PER_TURN = 25
 
 ---@param world ml.testing.World
 ---@param name string
@@ -77,10 +77,8 @@ function Process:spend()
   self.budget = self.budget - 1
   if self.budget < 0 then
     local what = self.wrote and "writing" or "running"
-    error(
-      ("the controller never stops %s; its last steps were:\n%s"):format(what, self.world:describe_activity()),
-      0
-    )
+    local steps = self.world:describe_activity()
+    error(("the controller never stops %s; its last steps were:\n%s"):format(what, steps), 0)
   end
 end
 
