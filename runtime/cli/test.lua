@@ -96,7 +96,7 @@ return {
     if err then
       local cause = err:find("coroutine.yield", 1, true) and "was left suspended" or "stopped the run"
       error(failure.new(("%s %s: %s"):format(hooks.running(), cause, err)))
-    elseif passed and hooks.count() == 0 and not parsed.list then
+    elseif not (hooks.found_specs() or parsed.list) then
       error(
         failure.new("no specs found in " .. table.concat(parsed.ROOT, ", ") .. ", or none passed the filters")
       )

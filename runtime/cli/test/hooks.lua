@@ -1,5 +1,5 @@
--- What `moonloop test` adds to busted: a count of specs, the kit's checks at the end of each, and comparisons
--- that show paths.
+-- What `moonloop test` adds to busted: the kit's checks at the end of each spec, and comparisons that show
+-- paths.
 local diff = require("moonloop.testing.diff")
 local session = require("moonloop.testing.session")
 
@@ -7,11 +7,12 @@ local M = {}
 
 local MAX_LINES = 20
 
-local count, running = 0, nil
+local found, running = false, nil
 
----@return integer
-function M.count()
-  return count
+---Whether there was a spec, or a file of them that failed before it came to any.
+---@return boolean
+function M.found_specs()
+  return found
 end
 
 ---@return string
@@ -60,7 +61,7 @@ function M.install()
   extend_assertions()
   local busted = require("busted")
   busted.subscribe({ "test", "start" }, function(element)
-    count, running = count + 1, element.name
+    found, running = true, element.name
     local run = element.run
     element.run = function()
       run()
@@ -71,6 +72,12 @@ function M.install()
     end
     return nil, true
   end)
+  for _, outcome in ipairs({ "error", "failure" }) do
+    busted.subscribe({ outcome }, function(element)
+      found = found or element.descriptor ~= nil
+      return nil, true
+    end)
+  end
   busted.subscribe({ "test", "end" }, function()
     running = nil
     session.close_spec()
