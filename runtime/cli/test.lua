@@ -85,6 +85,7 @@ return {
     require("moonloop.testing.session").open(host)
     -- Loaded now, since busted forgets what a spec file loaded once that file ends.
     require("moonloop.testing")
+    native.keep_compiled()
     _G.arg = { [0] = "moonloop", "-e", 'require("cli.test.hooks").install()', unpack(busted_arguments) }
     local passed
     -- As a task of its own, so that a spec which yields for good ends that task and not this one.

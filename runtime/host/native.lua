@@ -9,6 +9,9 @@ local native = {}
 ---@return string[]
 function native.builtin_paths() end
 
+---From now on each built-in file is parsed only once, which costs the memory for its bytecode.
+function native.keep_compiled() end
+
 ---Calls `fn` soon, as a task of its own. An error that escapes it ends the process.
 ---@param fn async fun(...)
 function native.spawn(fn, ...) end

@@ -108,9 +108,15 @@ function M.stack(lower, upper)
   return overlay
 end
 
----Each built-in module that a user may replace, with its path below a scripts folder.
+---@type table<string, string>?
+local builtin_modules
+
+---Each built-in module that a user may replace, with its path below a scripts folder. Do not change it.
 ---@return table<string, string>
 function M.builtin_modules()
+  if builtin_modules then
+    return builtin_modules
+  end
   local modules = {}
   for _, embedded in ipairs(native.builtin_paths()) do
     local path = embedded:match("^scripts/(.*)$")
@@ -119,6 +125,7 @@ function M.builtin_modules()
       modules[module] = path
     end
   end
+  builtin_modules = modules
   return modules
 end
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "moonloop/alloc.h"
 #include "moonloop/embedded.h"
 #include "moonloop/log.h"
 #include "moonloop/lua_table.h"
@@ -24,12 +25,34 @@ static const ml_embedded_file *find_builtin(const char *path)
                    compare_path);
 }
 
+/* NULL, or for each built-in file its bytecode, once it has been loaded. */
+static ml_buf *compiled;
+
+void ml_lua_keep_compiled(void)
+{
+    if (!compiled)
+        compiled = ml_alloc(ml_embedded_count * sizeof *compiled);
+}
+
+static int add_bytecode(lua_State *L, const void *bytes, size_t len, void *buf)
+{
+    (void)L;
+    ml_buf_add(buf, bytes, len);
+    return 0;
+}
+
 /* Errors name a file by its path below scripts/ or runtime/, which is also where it ejects to. */
 static void load_file(lua_State *L, const ml_embedded_file *file)
 {
     const char *name = lua_pushfstring(L, "@%s", strchr(file->path, '/') + 1);
-    if (luaL_loadbufferx(L, file->start, (size_t)(file->end - file->start), name, "t") != 0)
+    ml_buf *kept = compiled ? &compiled[file - ml_embedded_files] : NULL;
+    int rc = kept && kept->len
+                 ? luaL_loadbufferx(L, kept->data, kept->len, name, "b")
+                 : luaL_loadbufferx(L, file->start, (size_t)(file->end - file->start), name, "t");
+    if (rc != 0)
         lua_error(L);
+    if (kept && !kept->len && lua_dump(L, add_bytecode, kept) != 0)
+        ml_buf_free(kept);
     lua_remove(L, -2);
 }
 

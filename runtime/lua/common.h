@@ -20,4 +20,7 @@ ml_event ml_lua_check_event(lua_State *L, int index);
 /* An ml_reply_fn for a task that waits on the call: it resumes with ml_lua_push_reply's values. */
 void ml_lua_wake_with_reply(void *task, const ml_reply *reply);
 
+/* From now on each built-in file is parsed only once, for a process that starts many states. */
+void ml_lua_keep_compiled(void);
+
 #endif

@@ -84,11 +84,19 @@ static int l_builtin_paths(lua_State *L)
     return 1;
 }
 
+static int l_keep_compiled(lua_State *L)
+{
+    (void)L;
+    ml_lua_keep_compiled();
+    return 0;
+}
+
 static int open_native(lua_State *L)
 {
     static const luaL_Reg functions[] = {
         {"spawn", l_spawn},
         {"builtin_paths", l_builtin_paths},
+        {"keep_compiled", l_keep_compiled},
         {NULL, NULL},
     };
     luaL_newlib(L, functions);

@@ -17,7 +17,7 @@ local session = require("moonloop.testing.session")
 local Process = {}
 Process.__index = Process
 
-local GRACE = 30
+local GRACE = 20 -- as --grace-period is by default
 local BUDGET, BUDGET_PER_OBJECT = 4000, 100
 local TIMERS_PER_TURN = 25
 
