@@ -121,7 +121,7 @@ function M.judge(cluster, gateway)
   elseif #available == 0 then
     return granted, verdict.fault("AddressNotAssigned", "Service %s has no address", references.name(meta))
   elseif unmet then
-    local wanted = value.text(unmet.value) or "of type " .. (unmet.type or "IPAddress")
+    local wanted = value.text(unmet.value) or ("of type %s"):format(unmet.type or "IPAddress")
     return granted,
       verdict.fault("AddressNotUsable", "Service %s has no address %s", references.name(meta), wanted)
   end

@@ -34,9 +34,10 @@ end
 ---@async
 ---@type gateway.Judge
 local function judge_route(ctx, cluster, object)
+  -- Gateways and policies wait for every route, but not for one that cannot be judged or written.
+  ctx:reported()
   local judged = route.judge(cluster, object)
   facts.publish(ctx, judged)
-  -- Whatever becomes of this route's own write, Gateways and policies can go ahead.
   ctx:reported({ final = true })
   return route.status(judged)
 end

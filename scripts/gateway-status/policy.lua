@@ -14,7 +14,8 @@ local M = {}
 ---@param policy ml.Object
 ---@return gateway.Target[]
 function M.targets(policy)
-  local spec, namespace, targets = value.table(policy, "spec"), policy.metadata.namespace, {}
+  local spec, targets = value.table(policy, "spec"), {}
+  local namespace = policy.metadata.namespace --[[@as string]]
   for _, ref in ipairs(spec.targetRefs or { spec.targetRef }) do
     local target = references.resolve(ref, "", "Service", namespace) --[[@as gateway.Target]]
     if references.is_core(target, "Service") and target.namespace == namespace then

@@ -42,16 +42,13 @@ describe("a route's parents", function()
     }
     local t = f.start({ gateway, f.route("home", { parentRefs = refs, hostnames = { "a.example" } }) })
     assert.same(refs, f.pluck(f.status(t, home).parents, "parentRef"))
-    assert.same(
-      {
-        "True/Accepted",
-        "True/Accepted",
-        "False/NoMatchingParent",
-        "False/NotAllowedByListeners",
-        "False/NoMatchingListenerHostname",
-      },
-      verdicts(t, home, "Accepted")
-    )
+    assert.same({
+      "True/Accepted",
+      "True/Accepted",
+      "False/NoMatchingParent",
+      "False/NotAllowedByListeners",
+      "False/NoMatchingListenerHostname",
+    }, verdicts(t, home, "Accepted"))
     assert.same({ 1, 0, 0 }, f.counts(t, gateway))
   end)
 

@@ -140,6 +140,16 @@ describe("writing", function()
     assert.same({ 0 }, f.counts(t, front))
   end)
 
+  it("goes on for others while a route cannot be judged", function()
+    local stray = f.route("stray", { rules = f.rules({ name = "cart", namespace = "store", port = 80 }) })
+    local t = f.start(
+      { front, home, stray },
+      { namespaces = { "shop" }, allow_errors = { "namespace store" } }
+    )
+    assert.same({ 1 }, f.counts(t, front))
+    assert.equal("shop/stray", t.errors[1].object)
+  end)
+
   it("waits for the Lease, and then brings everything up to date", function()
     local t = f.start({ front }, { leader = false })
     f.apply(t, home)
