@@ -54,8 +54,10 @@ end
 local function add_pods(targets, service_port, endpoints, url)
   for _, subset in ipairs(endpoints.subsets or {}) do
     local port = lists.find(subset.ports, "name", service_port.name)
-    for _, address in ipairs(port and subset.addresses or {}) do
-      targets[#targets + 1] = { ip = address.ip, port = port.port, url = url }
+    if port then
+      for _, address in ipairs(subset.addresses or {}) do
+        targets[#targets + 1] = { ip = address.ip, port = port.port, url = url }
+      end
     end
   end
 end

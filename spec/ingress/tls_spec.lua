@@ -212,7 +212,9 @@ describe("a copy", function()
   end
 
   it("stays while one Ingress hands a wildcard over to another", function()
-    local t = scenario.start({ star(), secured("shop", star()), fixtures.ingress("blog") })
+    local slow = "return { spec = function(spec, _, ctx) ctx:sleep(spec.tls and 0.5 or 0) return spec end }"
+    local objects = { star(), secured("shop", star()), fixtures.ingress("blog") }
+    local t = scenario.start(objects, { modules = { ["ingress.hooks"] = slow } })
     t:apply({ fixtures.ingress("shop"), secured("blog", star()) })
     t:settle()
     assert.same({ OWN_GATEWAY }, deletions(t))
