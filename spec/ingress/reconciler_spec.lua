@@ -227,15 +227,12 @@ describe("deletion", function()
       { server("store/shop2:0", 443), server("z", 80) },
       t:get(GATEWAY, "knative-serving", "knative-ingress-gateway").spec.servers
     )
-    assert.same(
+    assert.same({
       {
-        {
-          hosts = { "place-holder.place-holder" },
-          port = { name = "place-holder", number = 9999, protocol = "HTTP" },
-        },
+        hosts = { "place-holder.place-holder" },
+        port = { name = "place-holder", number = 9999, protocol = "HTTP" },
       },
-      t:get(GATEWAY, "knative-serving", "knative-local-gateway").spec.servers
-    )
+    }, t:get(GATEWAY, "knative-serving", "knative-local-gateway").spec.servers)
     assert.equal(
       "Updated Gateway knative-serving/knative-ingress-gateway",
       scenario.messages(t, "Updated")[1]

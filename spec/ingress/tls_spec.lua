@@ -70,13 +70,10 @@ describe("the Gateways of an Ingress", function()
         tls = { httpsRedirect = true },
       },
     }, t:get(GATEWAY, "store", OWN_GATEWAY).spec.servers)
-    assert.same(
-      {
-        selector = { app = "proxy" },
-        servers = { https({ "example.com", "*.example.com" }, "https", WILDCARD_COPY) },
-      },
-      t:get(GATEWAY, "certs", "wildcard-274c0f51").spec
-    )
+    assert.same({
+      selector = { app = "proxy" },
+      servers = { https({ "example.com", "*.example.com" }, "https", WILDCARD_COPY) },
+    }, t:get(GATEWAY, "certs", "wildcard-274c0f51").spec)
     assert.same(
       { "certs/wildcard-274c0f51", "store/" .. OWN_GATEWAY },
       t:get(scenario.VIRTUAL_SERVICE, "store", "shop-ingress").spec.gateways
