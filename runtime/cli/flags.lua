@@ -7,7 +7,7 @@ local tables = require("moonloop.internal.tables")
 ---@field name string without dashes; in the options, each "-" becomes "_"
 ---@field help string
 ---@field value? string the name of its value in the help; without it, the flag is a switch
----@field type? "count"|"duration"|"size"|"names" by default a string
+---@field type? "count"|"duration"|"size"|"names"|"object" by default a string
 ---@field choices? string[]
 ---@field default? string as it would be typed
 ---@field repeated? boolean the option is a list
@@ -19,6 +19,12 @@ local M = {}
 M.common = {
   controllers = { name = "controllers", value = "A,B", type = "names", help = "the controllers to use" },
   scripts = { name = "scripts", value = "DIR", help = "a folder of scripts, laid over the built-in ones" },
+  configmap = {
+    name = "scripts-configmap",
+    value = "NAMESPACE/NAME",
+    type = "object",
+    help = "the ConfigMap that holds the replicas' scripts",
+  },
   set = { name = "set", value = "NAME.KEY=VALUE", repeated = true, help = "a controller's setting" },
   config = { name = "config", value = "FILE", help = "YAML: each controller's name, then its settings" },
   kubeconfig = { name = "kubeconfig", value = "FILE", help = "else $KUBECONFIG, the pod, ~/.kube/config" },
@@ -47,6 +53,11 @@ local TYPES = {
   size = function(text)
     local number, unit = text:match("^(%d+)([KMG]?i?)B?$")
     return number and SIZES[unit] and tonumber(number) * SIZES[unit], "a size such as 64Mi"
+  end,
+  object = function(text)
+    local namespace, name = text:match("^([%l%d][%l%d-]*)/([%l%d][%l%d.-]*)$")
+    local fits = name and #name <= 240
+    return fits and { namespace = namespace, name = name }, "NAMESPACE/NAME, in lower case"
   end,
   names = function(text)
     local names, seen = {}, {}

@@ -176,6 +176,7 @@ function Engine:watch(plan, mailbox) end
 ---@field error? string
 ---@field expected? true the error is of a kind that is not logged as one, such as a conflict
 ---@field regression? true the key's last pass, under the previous scripts, succeeded
+---@field stalled? true made up by a stage that gave up waiting
 ---@field notes table[] held-back writes and calls, and captured log records, each with a `type`
 
 ---Keys are "NAMESPACE NAME", and "" for a singleton. See controller.h.

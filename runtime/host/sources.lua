@@ -176,6 +176,30 @@ function M.version(overlay)
   return require("moonloop.hash").sha256(table.concat(parts)):sub(1, 12)
 end
 
+---Why a file is not Lua source, with its path and line.
+---@param source host.Source
+---@return string?
+function M.syntax_error(source)
+  if source.text:byte() == 27 then
+    return source.path .. ":1: bytecode cannot be loaded, only Lua source"
+  end
+  return (select(2, load(source.text, "@" .. source.path, "t")))
+end
+
+---The controllers that the overlay adds, or has a module of, sorted.
+---@param overlay host.Overlay
+---@return string[]
+function M.touched_controllers(overlay)
+  local roots, names = {}, {}
+  for module in pairs(overlay) do
+    roots[module:match("^[^.]*")] = true
+  end
+  for _, name in ipairs(M.all_controllers(overlay)) do
+    names[#names + 1] = roots[name] and name or nil
+  end
+  return names
+end
+
 ---Lets the host's own `require` find the overlay before the built-in modules.
 ---@param overlay host.Overlay
 function M.install(overlay)

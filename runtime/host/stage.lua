@@ -2,11 +2,13 @@
 -- private view of another's store and facts, and sends no write.
 local json = require("moonloop.json")
 local native = require("host.native")
+local tables = require("moonloop.internal.tables")
 
 ---@class host.Stage
 ---@field script host.Script
 ---@field controller host.Controller
 ---@field reports host.Mailbox
+---@field patience number
 local Stage = {}
 Stage.__index = Stage
 
@@ -22,6 +24,7 @@ local WINDOW = 8
 ---@field base? host.Controller the running controller
 ---@field details? boolean the notes of writes carry the objects
 ---@field timeout number for its watches to list
+---@field patience number how long to wait for a pass to end
 
 ---The scripts get a state of their own, so that nothing they remember from it reaches a real run.
 ---@async
@@ -43,7 +46,8 @@ function M.open(options)
   local controller =
     options.engine:controller({ name = options.name, rehearsal = true, base = options.base }, reports)
   controller:install(script.handle, 0)
-  return setmetatable({ script = script, controller = controller, reports = reports }, Stage)
+  local self = { script = script, controller = controller, reports = reports, patience = options.patience }
+  return setmetatable(self, Stage)
 end
 
 function Stage:close()
@@ -65,22 +69,53 @@ function Stage:reconcilers()
   return list
 end
 
----Runs each key once, until `visit` returns a value.
+---The next report on one of these keys. Others are of passes that woke each other, or were given up on.
+---@async
+---@param reconciler string
+---@param pending table<string, true>
+---@return host.Report
+function Stage:next_report(reconciler, pending)
+  local due = native.monotonic() + self.patience
+  while true do
+    local text = self.reports:take(math.max(0, due - native.monotonic()))
+    local report = text and json.decode(text)
+    if not report then
+      local key = next(pending) --[[@as string]]
+      return {
+        controller = self.script.name,
+        reconciler = reconciler,
+        key = key,
+        object = key ~= "" and key:gsub("^ ", ""):gsub(" ", "/") or nil,
+        outcome = "error",
+        error = ("the pass was still waiting after %.3g s"):format(self.patience),
+        stalled = true,
+        notes = {},
+      }
+    elseif report.reconciler == reconciler and pending[report.key] then
+      return report
+    end
+  end
+end
+
+---Runs each key once, until `visit` returns a value or a pass has stalled.
 ---@async
 ---@param reconciler string
 ---@param keys string[] from `controller:sample`
 ---@param visit async fun(report: host.Report): any
 ---@return any result of `visit`
 function Stage:run(reconciler, keys, visit)
-  local started = 0
+  local started, pending = 0, {}
   for finished = 0, #keys - 1 do
     -- One alone at first: a script that runs away on every object then costs a single deadline.
     while started < math.min(#keys, finished == 0 and 1 or finished + WINDOW) do
       started = started + 1
+      pending[keys[started]] = true
       self.controller:enqueue(reconciler, keys[started])
     end
-    local result = visit(json.decode(self.reports:take() --[[@as string]]))
-    if result then
+    local report = self:next_report(reconciler, pending)
+    pending[report.key] = nil
+    local result = visit(report)
+    if result or report.stalled then
       return result
     end
   end
@@ -91,25 +126,27 @@ end
 ---@param key string
 ---@return host.Report? report nil if these scripts have no such key
 function Stage:run_one(reconciler, key)
+  local known = tables.index_of((self.controller:sample(reconciler)), key)
   self.controller:enqueue(reconciler, key)
-  return self.controller:counts().ready > 0 and json.decode(self.reports:take() --[[@as string]]) or nil
+  return known and self:next_report(reconciler, { [key] = true }) or nil
 end
 
 ---How many things a pass would have deleted.
----@param report host.Report?
+---@param report host.Report
 ---@return integer
 function M.deletions(report)
   local count = 0
-  for _, note in ipairs(report and report.notes or {}) do
+  for _, note in ipairs(report.notes) do
     count = count + (note.verb == "delete" and 1 or note.deletes or 0)
   end
   return count
 end
 
----@param report host.Report?
----@return boolean
-function M.failed(report)
-  return report ~= nil and report.error ~= nil
+---Names the pass in a message.
+---@param report host.Report
+---@return string
+function M.subject(report)
+  return report.object and ("%s %s"):format(report.reconciler, report.object) or report.reconciler
 end
 
 return M

@@ -19,6 +19,7 @@ local tables = require("moonloop.internal.tables")
 ---@field names string[]
 ---@field dry_run? boolean
 ---@field max_deletes integer
+---@field rehearsal_timeout number
 ---@field grace number how long a pass may hold up a reload or shutdown
 ---@field on_report? fun(report: host.Report) each regression; in a dry run, each pass
 
@@ -39,6 +40,12 @@ Supervisor.__index = Supervisor
 ---@field controller? string the one that refused it
 ---@field error? string
 ---@field forceable? boolean only the rehearsal objected
+---@field ignored? string[] keys of the ConfigMap that hold no script
+
+---@class host.ReloadOptions
+---@field version string what to call these scripts
+---@field force? boolean skip the rehearsal
+---@field trial? boolean judge them, but swap nothing
 
 local M = {}
 
@@ -112,14 +119,15 @@ end
 
 ---Raises a failure, and starts nothing, if any controller does not load.
 ---@param overlay host.Overlay
-function Supervisor:start(overlay)
+---@param version string
+function Supervisor:start(overlay, version)
   self.setup:check_names(self.names, overlay)
   local scripts = {}
   for i, name in ipairs(self.names) do
     scripts[i] =
       self.setup:require(name, overlay, self.engine, { dry_run = self.dry_run, details = self.dry_run })
   end
-  self.overlay, self.version = overlay, sources.version(overlay)
+  self.overlay, self.version = overlay, version
   for i, name in ipairs(self.names) do
     local options = { name = name, dry_run = self.dry_run, traced = self.dry_run }
     self.units[i] =
@@ -146,6 +154,26 @@ local function changed_modules(unit, overlay)
   return changed
 end
 
+---@async
+---@param name string
+---@param overlay host.Overlay
+---@param unit? host.Unit what runs now, if anything
+---@return string? refusal
+function Supervisor:rehearse(name, overlay, unit)
+  -- Scripts that have only just started are the measure too, unless they will never get their lists.
+  local comparable = unit and not unit.script:await_lists(self.rehearsal_timeout)
+  return rehearsal.judge({
+    engine = self.engine,
+    setup = self.setup,
+    name = name,
+    overlay = overlay,
+    base = unit and unit.controller,
+    running = unit and comparable and unit.script.overlay or nil,
+    max_deletes = self.max_deletes,
+    timeout = self.rehearsal_timeout,
+  })
+end
+
 ---Loads, lists and rehearses. A module that is required only later must at least compile now.
 ---@async
 ---@param unit host.Unit
@@ -162,55 +190,41 @@ function Supervisor:prepare(unit, overlay, rehearse)
   end
   for _, module in ipairs(changed_modules(unit, overlay)) do
     local source = not script.handle:modules()[module] and overlay[module]
-    err = err or source and select(2, load(source.text, "@" .. source.path, "t")) or nil
+    err = err or source and sources.syntax_error(source) or nil
   end
   err = err or script:open():await_lists(LIST_TIMEOUT)
-  local refusal = not err
-    and rehearse
-    and rehearsal.judge({
-      engine = self.engine,
-      setup = self.setup,
-      name = unit.name,
-      overlay = overlay,
-      base = unit.controller,
-      running = unit.started and unit.script.overlay or nil,
-      max_deletes = self.max_deletes,
-      timeout = LIST_TIMEOUT,
-    })
+  local refusal = not err and rehearse and self:rehearse(unit.name, overlay, unit) or nil
   if err or refusal then
     script:close()
-    return nil,
-      err or refusal, --[[@as string]]
-      not err
+    return nil, err or refusal, not err
   end
   return script
 end
 
 ---Logs and counts a verdict.
 ---@param verdict host.Verdict
----@return host.Verdict
 function Supervisor:record(verdict)
   for _, name in ipairs(verdict.controllers) do
     reloads:inc({ controller = name, result = verdict.accepted and "accepted" or "rejected" })
   end
   local fields =
     { version = verdict.version, controllers = table.concat(verdict.controllers, ","), error = verdict.error }
+  fields.ignored_keys = verdict.ignored and table.concat(verdict.ignored, ",")
   if verdict.accepted then
     log.info("reload accepted", fields)
   else
     log.error("reload rejected; the previous scripts keep running", fields)
   end
-  return verdict
 end
 
 ---Swaps every controller that the edit changes, or none. One reload at a time.
 ---@async
 ---@param overlay host.Overlay
----@param options? { force?: boolean } `force` skips the rehearsal
----@return host.Verdict
+---@param options host.ReloadOptions
+---@return host.Verdict verdict for the caller to `record`
 function Supervisor:reload(overlay, options)
   ---@type host.Verdict
-  local verdict = { version = sources.version(overlay), accepted = true, controllers = {} }
+  local verdict = { version = options.version, accepted = true, controllers = json.array() }
   local units, scripts = {}, {}
   for _, unit in ipairs(self.units) do
     if changed_modules(unit, overlay)[1] then
@@ -218,16 +232,18 @@ function Supervisor:reload(overlay, options)
     end
   end
   for i, unit in ipairs(units) do
-    scripts[i], verdict.error, verdict.forceable =
-      self:prepare(unit, overlay, not (options and options.force))
+    scripts[i], verdict.error, verdict.forceable = self:prepare(unit, overlay, not options.force)
     if self.stopping or not scripts[i] then
-      verdict.accepted, verdict.controller, verdict.error =
-        false, unit.name, verdict.error or "moonloop is stopping"
-      for _, script in ipairs(scripts) do
-        script:close()
-      end
-      return self:record(verdict)
+      verdict.accepted, verdict.controller = false, unit.name
+      verdict.error = verdict.error or "moonloop is stopping"
+      break
     end
+  end
+  if options.trial or not verdict.accepted then
+    for _, script in ipairs(scripts) do
+      script:close()
+    end
+    return verdict
   end
   self.overlay, self.version = overlay, verdict.version
   for i, unit in ipairs(units) do
@@ -235,7 +251,7 @@ function Supervisor:reload(overlay, options)
     unit.script = scripts[i]
     self:install(unit)
   end
-  return self:record(verdict)
+  return verdict
 end
 
 ---@async
