@@ -56,7 +56,7 @@ def fetch(process, path):
             return error.code, error.read().decode()
 
 
-def metric(process, name, **labels):
+def metric(process, name, /, **labels):
     """The sum of the series that have these labels."""
     lines = re.findall(rf"^{name}(\{{.*\}})? (\S+)$", fetch(process, "/metrics")[1], re.MULTILINE)
     wanted = [f'{key}="{value}"' for key, value in labels.items()]
@@ -111,7 +111,9 @@ class TestCase(harness.TestCase):
     def events(self, reason):
         """The messages of the ConfigMap's Events."""
         events = self.kube.list("v1/Event", self.namespace)
-        return [e["message"] for e in events if e["reason"] == reason and e["involvedObject"]["name"] == "scripts"]
+        return [
+            e["message"] for e in events if e["reason"] == reason and e["involvedObject"]["name"] == "scripts"
+        ]
 
     def push(self, files, *flags):
         self.pushes = getattr(self, "pushes", 0) + 1

@@ -30,7 +30,9 @@ class Push(reloading.TestCase):
         before = self.get("v1/ConfigMap", "scripts")
         refusals = {
             greeter(body="local = 1"): rf"push-\d/greeter.lua:{BODY_LINE}: ",
-            greeter(body="ctx.log:info(meta.missing.field)"): rf"push-\d/greeter.lua:{BODY_LINE}: .*rehearsing",
+            greeter(
+                body="ctx.log:info(meta.missing.field)"
+            ): rf"push-\d/greeter.lua:{BODY_LINE}: .*rehearsing",
             greeter(body=DELETE_CHILDREN): "(?s)would delete 1 .*--force",
             greeter() + "-" * 2**19 + "\n" + "-" * 2**19: "limit|1 MiB",
         }
@@ -38,7 +40,9 @@ class Push(reloading.TestCase):
             self.assert_exits(self.push(source), 1, reason)
             self.assertEqual(self.live(before), before)
         self.assert_exits(self.push({}), 1, "holds no scripts")
-        self.assert_exits(self.command("status", *self.place), 0, r"(?s)refused .*not in the ConfigMap.*would delete")
+        self.assert_exits(
+            self.command("status", *self.place), 0, r"(?s)refused .*not in the ConfigMap.*would delete"
+        )
         self.assertIsNone(self.get("v1/ConfigMap", "scripts-proposed"))
 
         self.assert_exits(self.push(greeter(body=DELETE_CHILDREN), "--force"), 0)
@@ -56,7 +60,9 @@ class Push(reloading.TestCase):
 
     def test_says_so_when_no_replica_answers(self):
         self.assert_exits(self.push(greeter(), "--timeout", "200ms"), 1, "no replica answered")
-        self.assert_exits(self.command("status", "--wait", "--timeout", "200ms", *self.place), 1, "no replica")
+        self.assert_exits(
+            self.command("status", "--wait", "--timeout", "200ms", *self.place), 1, "no replica"
+        )
         moonloop = self.replica()
         self.assert_greets("hello", "web")
         self.await_saved()
@@ -111,7 +117,9 @@ class Preview(reloading.TestCase):
         ):
             self.assertIn(expected, result.stdout)
         self.assertEqual((result.returncode, "\x1b" in result.stdout), (0, False))
-        self.assert_exits(self.diff(source, "--exit-code", "--color", "always"), 1, "\x1b\\[32m\\+   text: hi")
+        self.assert_exits(
+            self.diff(source, "--exit-code", "--color", "always"), 1, "\x1b\\[32m\\+   text: hi"
+        )
         self.assert_exits(self.diff(greeter(body='error("no")')), 1, f"greeter.lua:{BODY_LINE}: no")
 
     def test_secrets_are_hidden(self):
@@ -119,7 +127,9 @@ class Preview(reloading.TestCase):
             return base64.b64encode(text.encode()).decode()
 
         data = {"pin": encoded("zq7"), "key": encoded("first line\nsecond line\n")}
-        applied = {"kubectl.kubernetes.io/last-applied-configuration": json.dumps({"stringData": {"old": "xv9"}})}
+        applied = {
+            "kubectl.kubernetes.io/last-applied-configuration": json.dumps({"stringData": {"old": "xv9"}})
+        }
         self.kube.apply(self.object("v1/Secret", "vault", data=data, annotations=applied))
         self.add_account("web")
         body = """
@@ -130,7 +140,9 @@ class Preview(reloading.TestCase):
           ctx:http({ method = "PUT", url = "http://127.0.0.1:1/", body = key })
           ctx:delete(vault)
         """
-        source = greeter(body=body, text="key", declarations='reads = { "v1/Secret" }, writes = { "v1/Secret" },')
+        source = greeter(
+            body=body, text="key", declarations='reads = { "v1/Secret" }, writes = { "v1/Secret" },'
+        )
         moonloop = self.moonloop("greeter", scripts={"greeter.lua": source}, flags=["--dry-run"])
         result = self.diff(source)
         moonloop.wait_for_log("would create")

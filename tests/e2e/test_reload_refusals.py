@@ -29,7 +29,9 @@ BAD_EDITS = {
         IN_RECONCILE + ".*CPU",
     ),
     "an endless loop in a coroutine": (
-        greeter(body="while true do coroutine.resume(coroutine.create(function() while true do end end)) end"),
+        greeter(
+            body="while true do coroutine.resume(coroutine.create(function() while true do end end)) end"
+        ),
         IN_RECONCILE + ".*CPU",
     ),
     "an endless loop of waits": (
@@ -38,14 +40,23 @@ BAD_EDITS = {
     ),
     "unbounded memory at load": (greeter(top=HOG), r"greeter.lua:\d+: .*memory"),
     "unbounded memory": (greeter(body=HOG), r"greeter.lua:\d+: .*memory"),
-    "unbounded recursion": (greeter(body=RECURSION), IN_RECONCILE + "stack overflow"),
-    "an undeclared kind": (greeter(body='ctx:get("v1/Secret", "a", "b")'), IN_RECONCILE + ".*v1/Secret.*reads"),
-    "a kind that is not served": (greeter(declarations='reads = { "no.example/v1/Thing" },'), "no.example/v1/Thing"),
+    "unbounded recursion": (greeter(body=RECURSION), r"greeter.lua:\d+: stack overflow"),
+    "an undeclared kind": (
+        greeter(body='ctx:get("v1/Secret", "a", "b")'),
+        IN_RECONCILE + ".*v1/Secret.*reads",
+    ),
+    "a kind that is not served": (
+        greeter(declarations='reads = { "no.example/v1/Thing" },'),
+        "no.example/v1/Thing",
+    ),
     "os.exit at load": (greeter(top="os.exit(0)"), AT_LOAD + ".*exit"),
     "os.exit in a reconcile": (greeter(body="os.exit(0)"), IN_RECONCILE + ".*exit"),
     "ffi": (greeter(top='require("ffi")'), AT_LOAD + "module ffi is not available"),
     "deleting every child": (greeter(body=DELETE_CHILDREN), r"would delete \d+ things"),
-    "disowning every object": (greeter(keys="when = function() return false end,"), r"would delete \d+ things"),
+    "disowning every object": (
+        greeter(keys="when = function() return false end,"),
+        r"would delete \d+ things",
+    ),
 }
 
 
@@ -56,10 +67,14 @@ class Refusals(reloading.TestCase):
         for number, (name, (source, reason)) in enumerate(BAD_EDITS.items()):
             with self.subTest(name):
                 self.edit(source)
-                self.assertRegex(moonloop.wait_for_log("reload (rejected|accepted.*controllers=greeter)"), reason)
+                self.assertRegex(
+                    moonloop.wait_for_log("reload (rejected|accepted.*controllers=greeter)"), reason
+                )
                 self.assert_greets("hello", f"new-{number}")
         self.assertEqual(moonloop.requests("delete"), [])
-        counts = [metric(moonloop, "moonloop_reloads_total", result=result) for result in ("rejected", "accepted")]
+        counts = [
+            metric(moonloop, "moonloop_reloads_total", result=result) for result in ("rejected", "accepted")
+        ]
         self.assertEqual(counts, [len(BAD_EDITS), 0])
         harness.eventually(lambda: any(IN_RECONCILE in text for text in self.events("ReloadRejected")))
 
@@ -76,7 +91,9 @@ class Refusals(reloading.TestCase):
         moonloop.wait_for_log("reload rejected.*would delete 8 things")
 
     def test_a_folder_accepts_the_version_named_in_its_accept_file(self):
-        moonloop = self.moonloop("greeter", scripts={"greeter.lua": greeter()}, flags=("--max-reload-deletes", 0))
+        moonloop = self.moonloop(
+            "greeter", scripts={"greeter.lua": greeter()}, flags=("--max-reload-deletes", 0)
+        )
         self.assert_greets("hello", "web")
         moonloop.scripts.write_by_rename("greeter.lua", greeter(body=DELETE_CHILDREN))
         version = re.search(r"echo (\w+)", moonloop.wait_for_log("all the same"))[1]

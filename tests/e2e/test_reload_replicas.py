@@ -5,7 +5,7 @@ import reloading
 from reloading import DELETE_CHILDREN, ELECTED, LISTEN, fetch, greeter
 
 STRICT = ("--max-reload-deletes", 0)
-IDLE = 'return {{ reconcilers = {{ {{ reconcile = function(ctx) {} end }} }} }}'
+IDLE = "return {{ reconcilers = {{ {{ reconcile = function(ctx) {} end }} }} }}"
 
 
 class Editing(reloading.TestCase):

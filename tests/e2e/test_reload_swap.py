@@ -22,12 +22,15 @@ class Swap(reloading.TestCase):
         moonloop = self.running()
         mark = self.audit.mark()
         reader = greeter(
-            declarations='reads = { "v1/Secret" },', text='ctx:get("v1/Secret", meta.namespace, "word").data.text'
+            declarations='reads = { "v1/Secret" },',
+            text='ctx:get("v1/Secret", meta.namespace, "word").data.text',
         )
         for source, text in ((reader, "aGk="), (greeter(), "hello"), (reader, "aGk=")):
             self.edit(source)
             self.assert_greets(text, "web")
-        self.assertEqual([request.resource for request in moonloop.requests("list", since=mark)], ["secrets"] * 2)
+        self.assertEqual(
+            [request.resource for request in moonloop.requests("list", since=mark)], ["secrets"] * 2
+        )
         self.assertNotIn("reconcile failed", moonloop.log)
 
     def test_an_untouched_controller_is_left_alone(self):
@@ -38,7 +41,9 @@ class Swap(reloading.TestCase):
         self.edit(greeter("hi"), files={"other.lua": other})
         self.assert_greets("hi", "web")
         self.assertEqual(moonloop.log.count("other ran"), 1)
-        counts = [metric(moonloop, "moonloop_reloads_total", controller=name) for name in ("greeter", "other")]
+        counts = [
+            metric(moonloop, "moonloop_reloads_total", controller=name) for name in ("greeter", "other")
+        ]
         self.assertEqual(counts, [1, 0])
 
     def test_the_store_and_facts_carry_over_and_the_rehearsal_leaves_no_trace(self):

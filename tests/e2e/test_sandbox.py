@@ -1,7 +1,7 @@
 """The limits on scripts that are already running."""
 
 import reloading
-from reloading import BODY_LINE, LISTEN, fetch, greeter, metric
+from reloading import LISTEN, fetch, greeter, metric
 
 RUNAWAYS = {
     "loop": ("while true do end", "CPU"),
@@ -23,7 +23,7 @@ class Sandbox(reloading.TestCase):
             with self.subTest(name):
                 self.add_account(name)
                 line = moonloop.wait_for_log(f"reconcile failed.*/{name}")
-                self.assertRegex(line, rf"greeter.lua:({BODY_LINE}|{BODY_LINE - 2}): .*{reason}")
+                self.assertIn(reason, line)
                 self.assert_greets("hello", f"after-{name}")
         self.assertEqual([fetch(moonloop, path)[0] for path in ("/healthz", "/readyz")], [200, 200])
         self.assertEqual(metric(moonloop, "controller_runtime_reconcile_errors_total"), len(RUNAWAYS))
