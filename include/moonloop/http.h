@@ -47,6 +47,11 @@ typedef struct {
 
 typedef struct {
     int max_host_connections; /* 0 is no limit */
+    /*
+     * Milliseconds for which a connection that is read in quick succession is left to fill. libcurl
+     * visits every stream on each read, so this makes busy watches cheaper. 0 is never.
+     */
+    unsigned batch_ms;
 } ml_http_options;
 
 /* `clock` must be that of `loop`. `options` may be NULL. */

@@ -86,6 +86,7 @@ typedef struct {
      */
     bool own;
     const char *base;
+    bool lean; /* leave managedFields, often half of it, out of the reply to a watched kind */
 } ml_pass_request;
 
 ml_call *ml_pass_send(ml_pass *pass, const ml_pass_request *request, ml_reply_fn done, void *data);

@@ -1,10 +1,28 @@
 #include "moonloop/map.h"
 
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "moonloop/alloc.h"
 
+/* Keys are long, and uthash's own function takes them a byte at a time. */
+static unsigned hash_words(const char *key, size_t len)
+{
+    uint64_t hash = len;
+    for (size_t at = 0; at < len; at += sizeof hash) {
+        uint64_t word = 0;
+        if (len - at >= sizeof word)
+            memcpy(&word, key + at, sizeof word);
+        else
+            memcpy(&word, key + at, len - at);
+        hash = (hash ^ word) * UINT64_C(0x9E3779B97F4A7C15);
+        hash ^= hash >> 32;
+    }
+    return (unsigned)(hash * UINT64_C(0x9E3779B97F4A7C15) >> 32);
+}
+
+#define HASH_FUNCTION(key, len, hash) ((hash) = hash_words(key, len))
 #define uthash_malloc(size) ml_alloc(size)
 #include <uthash.h>
 

@@ -194,14 +194,14 @@ void ml_controller_drain(ml_controller *controller, double grace)
     hurry_passes(controller, grace);
 }
 
-bool ml_controller_wake(ml_controller *controller, const char *name, const char *key_name,
+bool ml_controller_wake(ml_controller *controller, const char *reconciler, const char *key,
                         ml_cause *cause)
 {
-    const ml_reconciler *reconciler = ml_reconciler_find(controller, name);
-    ml_key *key = reconciler ? ml_map_get(&reconciler->keys, key_name) : NULL;
-    if (key)
-        ml_key_wake(key, cause);
-    return reconciler != NULL;
+    const ml_reconciler *found = ml_reconciler_find(controller, reconciler);
+    ml_key *woken = found ? ml_map_get(&found->keys, key) : NULL;
+    if (woken)
+        ml_key_wake(woken, cause);
+    return found != NULL;
 }
 
 bool ml_controller_enqueue(ml_controller *controller, const char *reconciler, const char *key)
@@ -209,16 +209,16 @@ bool ml_controller_enqueue(ml_controller *controller, const char *reconciler, co
     return ml_controller_wake(controller, reconciler, key, &(ml_cause){.what = "the host"});
 }
 
-size_t ml_controller_sample(const ml_controller *controller, const char *name, size_t limit,
+size_t ml_controller_sample(const ml_controller *controller, const char *reconciler, size_t limit,
                             void (*visit)(void *data, const char *key), void *data)
 {
-    const ml_reconciler *reconciler = ml_reconciler_find(controller, name);
-    size_t total = reconciler ? ml_map_count(&reconciler->keys) : 0;
+    const ml_reconciler *found = ml_reconciler_find(controller, reconciler);
+    size_t total = found ? ml_map_count(&found->keys) : 0;
     if (total == 0)
         return 0;
     /* Starting nearly full takes the first key, and then one in every total / limit. */
     size_t credit = total - 1;
-    ML_MAP_EACH (&reconciler->keys, node) {
+    ML_MAP_EACH (&found->keys, node) {
         credit += limit < total ? limit : total;
         if (credit >= total) {
             credit -= total;

@@ -13,12 +13,12 @@ typedef struct {
     fact **facts;
     size_t count, capacity;
     bool sorted;
-} topic;
+} fact_list;
 
 struct ml_fact {
     fact *next; /* of the same publisher */
     const ml_publisher *publisher;
-    topic *topic;
+    fact_list *topic;
     size_t slot; /* in the topic */
     char *value;
     bool aged;
@@ -43,12 +43,12 @@ void ml_facts_free(ml_facts *facts)
     free(facts);
 }
 
-static void add(ml_facts *facts, ml_publisher *publisher, topic *on, const char *name,
+static void add(ml_facts *facts, ml_publisher *publisher, fact_list *on, const char *topic,
                 const char *value)
 {
     if (!on) {
-        on = ML_NEW(topic);
-        on->name = ml_map_put(&facts->topics, name, on);
+        on = ML_NEW(fact_list);
+        on->name = ml_map_put(&facts->topics, topic, on);
     }
     if (on->count == on->capacity) {
         on->capacity = on->capacity ? on->capacity * 2 : 1;
@@ -64,7 +64,7 @@ static void add(ml_facts *facts, ml_publisher *publisher, topic *on, const char 
 static void withdraw(ml_facts *facts, fact **link)
 {
     fact *gone = *link;
-    topic *on = gone->topic;
+    fact_list *on = gone->topic;
     *link = gone->next;
     on->facts[gone->slot] = on->facts[--on->count];
     on->facts[gone->slot]->slot = gone->slot;
@@ -79,16 +79,17 @@ static void withdraw(ml_facts *facts, fact **link)
     }
 }
 
-void ml_facts_publish(ml_facts *facts, ml_publisher *publisher, const char *name, const char *value)
+void ml_facts_publish(ml_facts *facts, ml_publisher *publisher, const char *topic,
+                      const char *value)
 {
-    topic *on = ml_map_get(&facts->topics, name);
+    fact_list *on = ml_map_get(&facts->topics, topic);
     fact **link = &publisher->facts;
     while (*link && (*link)->topic != on)
         link = &(*link)->next;
     fact *known = *link;
     if (!known) {
         if (value)
-            add(facts, publisher, on, name, value);
+            add(facts, publisher, on, topic, value);
         return;
     }
     if (!value) {
@@ -99,7 +100,7 @@ void ml_facts_publish(ml_facts *facts, ml_publisher *publisher, const char *name
     if (strcmp(known->value, value) != 0) {
         free(known->value);
         known->value = ml_strdup(value);
-        facts->changed(facts->data, name, false);
+        facts->changed(facts->data, topic, false);
     }
 }
 
@@ -115,10 +116,10 @@ void ml_facts_age(ml_publisher *publisher)
         each->aged = true;
 }
 
-void ml_facts_keep(ml_publisher *publisher, const char *name)
+void ml_facts_keep(ml_publisher *publisher, const char *topic)
 {
     for (fact *each = publisher->facts; each; each = each->next)
-        if (!name || strcmp(each->topic->name, name) == 0)
+        if (!topic || strcmp(each->topic->name, topic) == 0)
             each->aged = false;
 }
 
@@ -132,9 +133,9 @@ void ml_facts_withdraw_aged(ml_facts *facts, ml_publisher *publisher)
     }
 }
 
-size_t ml_facts_count(const ml_facts *facts, const char *name)
+size_t ml_facts_count(const ml_facts *facts, const char *topic)
 {
-    const topic *on = ml_map_get(&facts->topics, name);
+    const fact_list *on = ml_map_get(&facts->topics, topic);
     return on ? on->count : 0;
 }
 
@@ -146,10 +147,10 @@ static int by_publisher(const void *a, const void *b)
     return order ? order : strcmp(one->name, other->name);
 }
 
-void ml_facts_each(ml_facts *facts, const char *name, void (*visit)(void *data, const char *value),
+void ml_facts_each(ml_facts *facts, const char *topic, void (*visit)(void *data, const char *value),
                    void *data)
 {
-    topic *on = ml_map_get(&facts->topics, name);
+    fact_list *on = ml_map_get(&facts->topics, topic);
     if (!on)
         return;
     if (!on->sorted) {

@@ -14,10 +14,10 @@ typedef struct {
     const ml_view *view; /* NULL if the kind is not watched */
     ml_buf key, uid;
     char *base;
-    bool own, deletion;
+    bool own, deletion, lean;
     /* A watch event that outran the reply: its version, or "" for a deletion. */
     char *overtaken_by;
-} request;
+} exchange;
 
 static ml_gate gate_of(const ml_pass *pass)
 {
@@ -31,7 +31,7 @@ bool ml_pass_defers(ml_pass *pass, const ml_cause *cause)
         return false;
     const char *version = change->after ? ml_object_version(change->after) : "";
     ML_LIST_EACH (&pass->writes, link) {
-        request *write = ML_CONTAINER(link, request, link);
+        exchange *write = ML_CONTAINER(link, exchange, link);
         if (!write->own || strcmp(write->view->kind, cause->kind) != 0 ||
             strcmp(write->key.data, change->key) != 0)
             continue;
@@ -43,7 +43,7 @@ bool ml_pass_defers(ml_pass *pass, const ml_cause *cause)
 }
 
 /* `made` is the version that the write turned out to be, "" for a deletion, or NULL. */
-static void conclude(request *self, const char *made)
+static void conclude(exchange *self, const char *made)
 {
     ml_list_remove(&self->link);
     if (self->overtaken_by && (!made || strcmp(self->overtaken_by, made) != 0))
@@ -58,13 +58,13 @@ static void conclude(request *self, const char *made)
 
 static void cancel(ml_call *call)
 {
-    request *self = (request *)call;
+    exchange *self = (exchange *)call;
     ml_call_cancel(&self->sent);
     conclude(self, NULL);
 }
 
 /* The reply to a write that ends an object's life still shows the object, or only a Status. */
-static bool ends_life(const request *self, ml_json reply)
+static bool ends_life(const exchange *self, ml_json reply)
 {
     ml_json metadata = ml_json_get(reply, "metadata");
     ml_json finalizer;
@@ -78,7 +78,7 @@ static bool ends_life(const request *self, ml_json reply)
 }
 
 /* Returns what `conclude` takes, for the caller to free. */
-static char *overlay(const request *self, ml_json reply)
+static char *overlay(const exchange *self, ml_json reply)
 {
     ml_json metadata = ml_json_get(reply, "metadata");
     bool gone = ends_life(self, reply);
@@ -99,15 +99,29 @@ static char *overlay(const request *self, ml_json reply)
     return NULL;
 }
 
+static void cut_managed_fields(ml_json object, ml_buf *out)
+{
+    ml_json entries = ml_json_get(ml_json_get(object, "metadata"), "managedFields");
+    if (!entries.p)
+        return;
+    const char *rest = entries.p + entries.len;
+    ml_buf_add(out, object.p, (size_t)(entries.p - object.p));
+    ml_buf_puts(out, "[]");
+    ml_buf_add(out, rest, (size_t)(object.p + object.len - rest));
+}
+
 static void on_reply(void *data, const ml_reply *reply)
 {
-    request *self = data;
+    exchange *self = data;
     ml_reply_fn done = self->done;
     void *done_data = self->data;
     char *made = NULL;
     ml_json body;
+    ml_buf lean = {0};
     if (self->view && reply->status / 100 == 2 &&
         ml_json_parse(reply->body, reply->body_len, &body, NULL) == 0) {
+        if (self->lean)
+            cut_managed_fields(body, &lean);
         if (!ml_list_empty(&self->link))
             made = overlay(self, body);
         else
@@ -116,49 +130,56 @@ static void on_reply(void *data, const ml_reply *reply)
     }
     conclude(self, made);
     free(made);
-    done(done_data, reply);
+    ml_reply shown = *reply;
+    if (lean.len) {
+        shown.body = lean.data;
+        shown.body_len = lean.len;
+    }
+    done(done_data, &shown);
+    ml_buf_free(&lean);
 }
 
-ml_call *ml_pass_send(ml_pass *pass, const ml_pass_request *wanted, ml_reply_fn done, void *data)
+ml_call *ml_pass_send(ml_pass *pass, const ml_pass_request *request, ml_reply_fn done, void *data)
 {
-    ml_api_request api = wanted->api;
-    request *self = ML_NEW(request);
-    *self = (request){
+    ml_api_request api = request->api;
+    exchange *self = ML_NEW(exchange);
+    *self = (exchange){
         .call = {cancel},
         .pass = pass,
         .done = done,
         .data = data,
-        .view = wanted->view && wanted->target ? ml_pass_view(pass, wanted->view) : NULL,
-        .base = ml_strdup(wanted->base),
-        .own = wanted->own,
+        .view = request->view && request->target ? ml_pass_view(pass, request->view) : NULL,
+        .base = ml_strdup(request->base),
+        .own = request->own,
+        .lean = request->lean,
         .deletion = strcmp(api.method, "DELETE") == 0,
     };
     ml_list_init(&self->link);
     if (ml_request_writes(&api)) {
         api.gate = gate_of(pass);
         if (self->view) {
-            ml_key_format(api.namespace, wanted->target, &self->key);
+            ml_key_format(api.namespace, request->target, &self->key);
             ml_list_append(&pass->writes, &self->link);
         }
-        if (wanted->uid)
-            ml_json_quote(&self->uid, wanted->uid, strlen(wanted->uid));
+        if (request->uid)
+            ml_json_quote(&self->uid, request->uid, strlen(request->uid));
     }
     ml_effects *effects = pass->controller->effects;
     self->sent = effects->request(effects, &api, on_reply, self);
     return &self->call;
 }
 
-ml_call *ml_pass_http(ml_pass *pass, const ml_http_request *wanted, ml_reply_fn done, void *data)
+ml_call *ml_pass_http(ml_pass *pass, const ml_http_request *request, ml_reply_fn done, void *data)
 {
-    ml_http_request sent = *wanted;
+    ml_http_request sent = *request;
     if (ml_http_writes(&sent))
         sent.gate = gate_of(pass);
     return pass->controller->effects->http(pass->controller->effects, &sent, done, data);
 }
 
-void ml_pass_event(ml_pass *pass, const ml_event *wanted)
+void ml_pass_event(ml_pass *pass, const ml_event *event)
 {
-    ml_event sent = *wanted;
+    ml_event sent = *event;
     sent.gate = gate_of(pass);
     pass->controller->effects->event(pass->controller->effects, &sent);
 }

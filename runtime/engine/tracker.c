@@ -29,12 +29,12 @@ struct ml_filter {
 typedef struct {
     const char *key;
     ml_list dependencies;
-} subject;
+} readership;
 
 typedef struct ml_dependency {
     ml_list link;
     struct ml_dependency *next; /* of the same reader */
-    subject *subject;
+    readership *subject;
     ml_reader *reader;
     ml_filter *filter;
 } dependency;
@@ -148,12 +148,12 @@ static bool sees(const ml_filter *filter, const ml_difference *difference)
     return changed;
 }
 
-void ml_tracker_add(ml_tracker *tracker, ml_reader *reader, const char *name, ml_filter *filter)
+void ml_tracker_add(ml_tracker *tracker, ml_reader *reader, const char *subject, ml_filter *filter)
 {
-    subject *read = ml_map_get(&tracker->subjects, name);
+    readership *read = ml_map_get(&tracker->subjects, subject);
     if (!read) {
-        read = ML_NEW(subject);
-        read->key = ml_map_put(&tracker->subjects, name, read);
+        read = ML_NEW(readership);
+        read->key = ml_map_put(&tracker->subjects, subject, read);
         ml_list_init(&read->dependencies);
     } else {
         /* The same read in a loop must not pile up. */
@@ -182,10 +182,10 @@ void ml_tracker_clear(ml_tracker *tracker, ml_reader *reader)
     }
 }
 
-void ml_tracker_notify(ml_tracker *tracker, const char *name, const ml_difference *difference,
+void ml_tracker_notify(ml_tracker *tracker, const char *subject, const ml_difference *difference,
                        void *cause)
 {
-    subject *changed = ml_map_get(&tracker->subjects, name);
+    readership *changed = ml_map_get(&tracker->subjects, subject);
     if (!changed)
         return;
     uint64_t notice = ++tracker->notices;

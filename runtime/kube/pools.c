@@ -14,6 +14,7 @@
 #define POOL_CALLS 90
 #define WATCH_SILENCE 30.0
 #define REQUEST_SILENCE 5.0
+#define WATCH_BATCH_MS 10
 #define PING_TIMEOUT 10.0
 
 struct ml_pools {
@@ -102,7 +103,8 @@ static ml_pool *find_room(ml_pools *pools, bool watch)
     }
     ml_pool *pool = ML_NEW(ml_pool);
     pool->pools = pools;
-    pool->http = ml_http_new(pools->loop, pools->clock, NULL);
+    pool->http = ml_http_new(pools->loop, pools->clock,
+                             &(ml_http_options){.batch_ms = watch ? WATCH_BATCH_MS : 0});
     pool->watch = watch;
     ml_timer_init(&pool->check, pools->clock, on_check, pool);
     ml_list_append(&pools->all, &pool->link);

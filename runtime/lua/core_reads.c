@@ -51,7 +51,7 @@ static ml_json trim(const ml_fields *fields, ml_json text)
 
 static int push_found(lua_State *L, const ml_view *view, ml_found found, ml_json text)
 {
-    if (found.object)
+    if (view && found.object)
         push_object(L, view, found.object, text);
     else
         lua_pushnil(L);

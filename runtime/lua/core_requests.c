@@ -10,6 +10,7 @@ static int l_request(lua_State *L)
         .target = ml_lua_string_field(L, 1, "target"),
         .uid = ml_lua_string_field(L, 1, "uid"),
         .own = ml_lua_boolean_field(L, 1, "own"),
+        .lean = ml_lua_boolean_field(L, 1, "lean"),
         .base = ml_lua_string_field(L, 1, "base"),
     };
     ml_pass *pass = ml_core_pass(L);

@@ -10,6 +10,8 @@
 #include "moonloop/lua_modules.h"
 #include "moonloop/lua_watchdog.h"
 
+#define SMALL_HEAP ((size_t)2 << 20)
+
 struct ml_state {
     lua_State *L;
     ml_clock *clock;
@@ -65,8 +67,6 @@ ml_state *ml_state_new(ml_clock *clock, const ml_limits *limits)
     luaL_openlibs(L);
     if (!limits->jit)
         luaJIT_setmode(L, 0, LUAJIT_MODE_ENGINE | LUAJIT_MODE_OFF);
-    /* LuaJIT has no emergency collection, so garbage counts against the limit: keep it small. */
-    lua_gc(L, LUA_GCSETPAUSE, 150);
     lua_gc(L, LUA_GCSETSTEPMUL, 400);
     ml_lua_preload_modules(L);
     ml_state_preload(state, "moonloop.internal.clock", open_clock);
@@ -118,6 +118,17 @@ void ml_state_preload(ml_state *state, const char *module, lua_CFunction open)
     lua_pop(state->L, 1);
 }
 
+/*
+ * LuaJIT has no emergency collection, so garbage counts against the limit and must stay a small
+ * share of a large heap. A small heap gets more room, or it would be marked over and over.
+ */
+static void pace_collector(const ml_state *state)
+{
+    size_t room = state->limits.memory ? state->limits.memory / 16 : SMALL_HEAP;
+    bool small = state->used < (room < SMALL_HEAP ? room : SMALL_HEAP);
+    lua_gc(state->L, LUA_GCSETPAUSE, small ? 250 : 150);
+}
+
 static double cpu_time(void)
 {
     struct timespec time;
@@ -131,6 +142,7 @@ int ml_state_resume(ml_state *state, lua_State *thread, int nargs, void *owner, 
         state->exhausted = false;
         lua_gc(state->L, LUA_GCCOLLECT, 0);
     }
+    pace_collector(state);
     size_t allocated = state->allocated;
     double started = usage ? cpu_time() : 0;
     bool guarded = state->limits.cpu > 0;

@@ -451,9 +451,11 @@ ml_http *ml_http_new(uv_loop_t *loop, ml_clock *clock, const ml_http_options *op
     ml_sockets_init(&http->sockets, loop, http->multi, advance, http);
     curl_multi_setopt(http->multi, CURLMOPT_TIMERFUNCTION, on_timer_change);
     curl_multi_setopt(http->multi, CURLMOPT_TIMERDATA, http);
-    if (options)
+    if (options) {
         curl_multi_setopt(http->multi, CURLMOPT_MAX_HOST_CONNECTIONS,
                           (long)options->max_host_connections);
+        http->sockets.batch_ms = options->batch_ms;
+    }
     return http;
 }
 

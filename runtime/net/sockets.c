@@ -2,6 +2,7 @@
 
 #include <netinet/tcp.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "moonloop/alloc.h"
@@ -16,6 +17,8 @@
 
 typedef struct {
     uv_poll_t poll;
+    uv_timer_t rest; /* runs while polling is paused */
+    uint64_t read_at;
     ml_list link;
     ml_sockets *sockets;
     curl_socket_t fd;
@@ -30,7 +33,8 @@ static entry *track(ml_sockets *sockets, curl_socket_t fd, bool connection)
         free(added);
         return NULL;
     }
-    added->poll.data = added;
+    uv_timer_init(sockets->loop, &added->rest);
+    added->poll.data = added->rest.data = added;
     added->sockets = sockets;
     added->fd = fd;
     added->connection = connection;
@@ -43,10 +47,16 @@ static void on_closed(uv_handle_t *handle)
     free(handle->data);
 }
 
+static void on_poll_closed(uv_handle_t *handle)
+{
+    uv_close((uv_handle_t *)&((entry *)handle->data)->rest, on_closed);
+}
+
 static void forget(entry *tracked)
 {
     ml_list_remove(&tracked->link);
-    uv_close((uv_handle_t *)&tracked->poll, on_closed);
+    uv_timer_stop(&tracked->rest);
+    uv_close((uv_handle_t *)&tracked->poll, on_poll_closed);
 }
 
 static entry *find(ml_sockets *sockets, curl_socket_t fd)
@@ -59,9 +69,33 @@ static entry *find(ml_sockets *sockets, curl_socket_t fd)
     return NULL;
 }
 
+static void on_poll(uv_poll_t *poll, int status, int events);
+
+static void on_rested(uv_timer_t *rest)
+{
+    entry *tracked = rest->data;
+    tracked->read_at = uv_now(rest->loop);
+    uv_poll_start(&tracked->poll, tracked->events, on_poll);
+}
+
+/* A lone event is read at once, and so is a backlog, which would otherwise only grow. */
+static void rest_if_busy(entry *tracked)
+{
+    uint64_t now = uv_now(tracked->poll.loop);
+    bool busy = now - tracked->read_at < tracked->sockets->batch_ms;
+    int waiting = 0;
+    tracked->read_at = now;
+    if (!busy || ioctl(tracked->fd, FIONREAD, &waiting) < 0 || waiting >= CURL_MAX_WRITE_SIZE)
+        return;
+    uv_poll_stop(&tracked->poll);
+    uv_timer_start(&tracked->rest, on_rested, tracked->sockets->batch_ms, 0);
+}
+
 static void on_poll(uv_poll_t *poll, int status, int events)
 {
     entry *tracked = poll->data;
+    if (status == 0 && tracked->events == UV_READABLE)
+        rest_if_busy(tracked);
     int flags = (events & UV_READABLE ? CURL_CSELECT_IN : 0) |
                 (events & UV_WRITABLE ? CURL_CSELECT_OUT : 0);
     if (status < 0) {

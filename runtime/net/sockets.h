@@ -14,6 +14,7 @@ typedef struct {
     ml_list all;
     void (*ready)(void *data, curl_socket_t fd, int flags);
     void *data;
+    unsigned batch_ms; /* as in ml_http_options */
 } ml_sockets;
 
 /* `ready` is to call curl_multi_socket_action with its arguments. */

@@ -202,6 +202,7 @@ function M.write(ctx, write)
     uid = deleting and meta.uid or nil,
     own = write.own ~= false,
     base = write.base,
+    lean = write.type ~= "apply",
   }, write.verb == "status" and "write the status of" or write.verb)
   M.trace("w", write.verb, write.kind, meta.namespace, meta.name, err and err.reason)
   return reply, err

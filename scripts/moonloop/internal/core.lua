@@ -60,6 +60,7 @@ function core.trim(text, fields) end
 ---@field uid? string
 ---@field own? boolean
 ---@field base? string
+---@field lean? boolean
 
 ---@async
 ---@param request ml.internal.PassRequest
