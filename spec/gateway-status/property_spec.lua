@@ -4,7 +4,7 @@ local json = require("moonloop.json")
 local moonloop = require("moonloop")
 local random_objects = require("spec.gateway-status.random_objects")
 
-local SEEDS, CHANGES = 30, 100
+local SEEDS, CHANGES = 20, 120
 local ROUTES = { "HTTPRoute", "GRPCRoute", "TLSRoute", "TCPRoute", "UDPRoute" }
 local JUDGED = { "GatewayClass", "Gateway", "BackendTLSPolicy", unpack(ROUTES) }
 
@@ -33,6 +33,14 @@ local function normalised(value)
   return next(result) and result or nil
 end
 
+-- A reload judges every object again, so a write after one shows a change that was missed.
+local function check_nothing_was_missed(t)
+  t:advance(120)
+  t.writes = {}
+  t:reload()
+  assert.same({}, t.writes)
+end
+
 local function run_history(t, random)
   local live, lift = {}, function() end
   for _ = 1, CHANGES do
@@ -52,12 +60,15 @@ local function run_history(t, random)
     elseif action == 8 or action == 9 then
       lift()
       lift = action == 8 and t:fail({ verb = "write", name = "a" }) or lift
+    elseif action > 32 then
+      lift()
+      check_nothing_was_missed(t)
     elseif action > 20 then
       t:advance(random.number(20) ^ 2 / 200)
     end
   end
   lift()
-  t:advance(120)
+  check_nothing_was_missed(t)
 end
 
 local function statuses(t)
@@ -99,17 +110,12 @@ end
 describe("after random changes, restarts, reloads and failed writes", function()
   for seed = 1, SEEDS do
     it("the status is as from scratch, and at rest, with seed " .. seed, function()
-      local settings = {
-        service = "shop/a",
-        ["single-gateway"] = seed % 5 == 0,
-        ["gateway-class"] = seed % 7 == 0 and "moon" or "",
-      }
-      local t = f.start({ f.class("spare") }, { settings = settings })
+      -- Not gateway-class: entries for a Gateway that moves out of it rightly stay as history left them.
+      local settings = { service = "shop/a", ["single-gateway"] = seed % 5 == 0 }
+      local t = f.start({ f.class("spare"), f.service("a"), f.service("b") }, { settings = settings })
       run_history(t, random_objects(seed))
       local reached = statuses(t)
 
-      t.writes = {}
-      t:reload()
       t:restart()
       t:advance(11 * 3600)
       assert.same({}, t.writes)

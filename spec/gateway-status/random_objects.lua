@@ -38,7 +38,7 @@ return function(seed)
   local function listener(i)
     local selecting = { from = "Selector", selector = { matchLabels = { team = "red" } } }
     return f.listener("l" .. i, {
-      protocol = pick("HTTP", "HTTP", "HTTP", "HTTPS", "TLS", "TCP", "UDP", "GOPHER"),
+      protocol = pick("HTTP", "HTTP", "HTTP", "HTTPS", "HTTPS", "TLS", "TCP", "UDP", "GOPHER"),
       port = pick(80, 81, 443),
       hostname = pick(nil, hostname()),
       tls = { mode = pick("Terminate", "Passthrough"), certificateRefs = some(2, reference) },
@@ -94,7 +94,7 @@ return function(seed)
     local validation = { caCertificateRefs = { { group = "", kind = "ConfigMap", name = pick("a", "b") } } }
     return f.policy(
       place(),
-      { f.target(pick("a", "b"), pick(nil, nil, "web", "lost")) },
+      { f.target(pick("a", "b"), rarely("lost") or rarely("web")) },
       pick(nil, validation)
     )
   end
@@ -105,7 +105,7 @@ return function(seed)
     return f.slice(place(), { { conditions = { ready = pick(true, true, false) } } })
   end
   function make.secret()
-    return f.secret(place(), nil, rarely(pems.other_key))
+    return f.secret(place(), nil, pick(nil, pems.other_key))
   end
   function make.ca()
     return f.ca(place(), rarely("text"))
@@ -123,8 +123,8 @@ return function(seed)
   return {
     number = number,
     object = function()
-      local rare = pick("class", "crd", "slice", "secret", "ca", "grant", "namespace")
-      return make[pick("gateway", "route", "route", "policy", "service", rare, rare)]()
+      local rare = pick("class", "crd", "slice", "ca", "grant", "namespace")
+      return make[pick("gateway", "route", "route", "policy", "service", "secret", rare, rare)]()
     end,
   }
 end
