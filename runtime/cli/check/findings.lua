@@ -68,12 +68,12 @@ local function check_source(errors, source, defined)
   end
 end
 
----@param overlay host.Overlay
+---@param texts table<any, host.Source>
 ---@param module string
 ---@return boolean
-local function is_mentioned(overlay, module)
+local function is_mentioned(texts, module)
   local quoted = "[\"']" .. module:gsub("%p", "%%%0"):gsub("%%%.", "[./]") .. "[\"']"
-  for _, source in pairs(overlay) do
+  for _, source in pairs(texts) do
     if source.text:find(quoted) then
       return true
     end
@@ -81,21 +81,23 @@ local function is_mentioned(overlay, module)
   return false
 end
 
----A misnamed file would otherwise be ignored in silence.
+---For a module that nothing mentions: a misnamed file would otherwise be ignored in silence.
 ---@param findings cli.Findings
 ---@param overlay host.Overlay
 ---@param module string
 local function check_name(findings, overlay, module)
   local path, owner = overlay[module].path, module:match("^([^.]+)%.hooks$")
   local controllers, builtin = sources.all_controllers(overlay), sources.builtin_modules()
-  if builtin[module] or tables.index_of(controllers, owner or module) or is_mentioned(overlay, module) then
+  if builtin[module] or tables.index_of(controllers, owner or module) then
     return
   elseif owner and owner ~= "lib" then
     local hint = suggest.hint(owner, controllers)
     return add(findings.errors, ("%s:1: no controller %s offers these hooks%s"):format(path, owner, hint))
   end
   local known = tables.sorted_keys(builtin)
-  table.insert(known, module:match("^[^.]*") .. ".hooks")
+  for _, controller in ipairs(controllers) do
+    table.insert(known, controller .. ".hooks")
+  end
   local nearest = suggest.nearest(module, known)
   local hint = nearest and suggest.hint(module, { nearest }) or ""
   add(findings.warnings, ("%s:1: nothing requires the module %s%s"):format(path, module, hint))
@@ -115,7 +117,13 @@ function M.collect(options)
   local in_sandbox, in_specs = sandbox_globals(), spec_globals()
   for module, source in tables.sorted_pairs(overlay) do
     check_source(findings.errors, source, in_sandbox)
-    check_name(findings, overlay, module)
+    if
+      not (
+        is_mentioned(overlay, module) or module:find("^lib%.") and is_mentioned(options.specs or {}, module)
+      )
+    then
+      check_name(findings, overlay, module)
+    end
     local stale = ejected.staleness(source.text)
     add(findings.warnings, stale and source.path .. ":1: " .. stale)
   end

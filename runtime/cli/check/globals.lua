@@ -16,7 +16,7 @@ local SET = opcode(util.funcbc(assert(loadstring("x = 1")), 2))
 local function scan(fn, reads, written)
   local info = util.funcinfo(fn)
   for pc = 1, info.bytecodes - 1 do
-    local instruction = util.funcbc(fn, pc)
+    local instruction = util.funcbc(fn, pc) --[[@as integer]]
     local op = opcode(instruction)
     if op == GET or op == SET then
       local name = util.funck(fn, -bit.rshift(instruction, 16) - 1)

@@ -1,5 +1,6 @@
 -- What a spec does to the in-memory server, in the part of the cluster's users and other controllers.
 local diff = require("moonloop.testing.diff")
+local fixtures = require("moonloop.testing.fixtures")
 local json = require("moonloop.json")
 local kinds = require("moonloop.testing.server.kinds")
 local tables = require("moonloop.internal.tables")
@@ -123,6 +124,16 @@ function Cluster:apply(object)
     stored = self:send(address, "PATCH", APPLY, body, "status")
   end
   return self:show(stored)
+end
+
+---@param objects table an object, a List, or lists of either
+---@return ml.Object last
+function Cluster:apply_all(objects)
+  local stored
+  for _, object in ipairs(fixtures.flatten(objects)) do
+    stored = self:apply(object)
+  end
+  return stored
 end
 
 ---@param object ml.Object

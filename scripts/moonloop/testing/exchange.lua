@@ -91,7 +91,7 @@ function Exchange:answer(response, err)
   self.open = false
   if not response then
     local why = type(err) == "table" and err or { message = err }
-    local message = why.message or "the spec did not answer " .. self.request.url
+    local message = why.message or ("the spec did not answer " .. self.request.url)
     self.engine:reply(self.id, { reason = why.reason or "Refused", message = message })
     return
   end
@@ -99,7 +99,7 @@ function Exchange:answer(response, err)
   for name, value in tables.sorted_pairs(response.headers or {}) do
     lines[#lines + 1] = ("%s: %s\n"):format(name:lower(), value)
   end
-  body = type(body) == "table" and json.encode(body) or body
+  body = type(body) == "table" and json.encode(body) or body --[[@as string?]]
   local status, headers = response.status or 200, table.concat(lines)
   self.engine:reply(self.id, { status = status, headers = headers, body = body, address = response.address })
 end

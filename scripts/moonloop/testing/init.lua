@@ -82,31 +82,12 @@ local FAULT = {
 ---@field package cluster ml.testing.Cluster
 ---@field package process? ml.testing.Process
 local Test = {}
-Test.__index = Test
-
----Runs `fn`, and raises what went wrong in it, or in a reconcile, at the line of the spec.
----@generic T
----@param t ml.testing.Test
----@param fn fun(...): T
----@return T
-local function checked(t, fn, ...)
-  session.use(t.world.faults)
-  local ok, result = pcall(fn, ...)
-  local complaint = t.world.faults:complaint()
-  if ok and not complaint then
-    return result
-  end
-  local level = 2
-  while debug.getinfo(level, "S").source:find("^@moonloop/testing/") do
-    level = level + 1
-  end
-  error(not ok and result or complaint, level)
-end
+local meta = { __index = Test }
 
 ---@param t ml.testing.Test
 ---@return ml.testing.Process
 local function running(t)
-  return t.process or error("the controller is stopped: t:restart() starts it", 3)
+  return t.process or error("the controller is stopped: t:restart() starts it", 0)
 end
 
 ---Settings and variables replace the earlier ones; modules add to them.
@@ -142,16 +123,32 @@ local function launch(t, options)
   process:settle()
 end
 
----Starts a controller, and lets it settle. Errors of its first passes are raised by the next call, so that
----`t:expect_error` can come first.
+---@param t ml.testing.Test
+---@param crash boolean?
+local function halt(t, crash)
+  local process = running(t)
+  t.process = nil
+  if not crash then
+    process:shut_down()
+  end
+  process:close()
+end
+
+---@param t ml.testing.Test
+---@param fault ml.testing.Fault
+---@return fun() lift
+local function inject(t, fault)
+  schema.check("a fault", fault, FAULT)
+  return t.world.faults:inject(fault)
+end
+
 ---@param name string
----@param options? ml.testing.Options
+---@param options ml.testing.Options
 ---@return ml.testing.Test
-function M.start(name, options)
-  options = options or {}
+local function start(name, options)
   schema.value("the controller's name", name, schema.string)
   schema.check("testing.start", options, OPTIONS)
-  local t = setmetatable({ name = name, scripts = {} }, Test)
+  local t = setmetatable({ name = name, scripts = {} }, meta)
   local world = World.new(t, options.now or EPOCH)
   t.world, t.cluster = world, Cluster.new(world.server)
   world.http, world.probe, world.trace = options.http, options.probe, session.host().trace
@@ -163,14 +160,25 @@ function M.start(name, options)
     world.server.scopes[kinds.of(kind).id] = false
   end
   for _, fault in ipairs(options.fail or {}) do
-    t:fail(fault)
+    inject(t, fault)
   end
-  for _, text in ipairs(options.allow_errors == true and { "" } or options.allow_errors or {}) do
+  local allowed = options.allow_errors
+  for _, text in ipairs(type(allowed) == "table" and allowed or { allowed and "" or nil }) do
     world.faults:accept(text, false)
   end
-  t:apply(options.objects or {})
+  t.cluster:apply_all(options.objects or {})
   launch(t, options)
   return t
+end
+
+---Starts a controller, and lets it settle. Errors of its first passes are raised by the next call, so that
+---`t:expect_error` can come first.
+---@param name string
+---@param options? ml.testing.Options
+---@return ml.testing.Test
+function M.start(name, options)
+  local ok, result = pcall(start, name, options or {})
+  return ok and result or error(result, 2)
 end
 
 ---The objects in a YAML file: any number of documents, each an object or a List.
@@ -196,15 +204,7 @@ end
 ---@return ml.Object stored the last one
 function Test:apply(object)
   schema.value("what t:apply takes", object, schema.table)
-  return (
-    checked(self, function()
-      local stored
-      for _, each in ipairs(fixtures.flatten(object)) do
-        stored = self.cluster:apply(each)
-      end
-      return stored
-    end)
-  )
+  return self.cluster:apply_all(object)
 end
 
 ---A patch that has a `status` changes that too.
@@ -213,7 +213,7 @@ end
 ---@param options? ml.PatchOptions
 ---@return ml.Object
 function Test:patch(object, patch, options)
-  return (checked(self, Cluster.patch, self.cluster, object, patch, options))
+  return self.cluster:patch(object, patch, options)
 end
 
 ---Replaces an object's status whole.
@@ -221,13 +221,13 @@ end
 ---@param status table?
 ---@return ml.Object
 function Test:set_status(object, status)
-  return (checked(self, Cluster.set_status, self.cluster, object, status))
+  return self.cluster:set_status(object, status)
 end
 
 ---Finalizers hold the object, and its children go with it.
 ---@param object ml.Object only its kind and names matter
 function Test:delete(object)
-  checked(self, Cluster.delete, self.cluster, object)
+  self.cluster:delete(object)
 end
 
 ---A copy of what the server has, without managedFields; nil if it has nothing.
@@ -236,7 +236,7 @@ end
 ---@param name string
 ---@return any
 function Test:get(kind, namespace, name)
-  return (checked(self, Cluster.get, self.cluster, kind, namespace, name))
+  return self.cluster:get(kind, namespace, name)
 end
 
 ---By namespace and name.
@@ -245,7 +245,7 @@ end
 ---@return ml.Object[]
 function Test:list(kind, query)
   schema.check("t:list", query or {}, { namespace = schema.string, labels = schema.any })
-  return (checked(self, Cluster.list, self.cluster, kind, query))
+  return self.cluster:list(kind, query)
 end
 
 ---Runs the controller until it is at rest. Debounce delays and sleeps pass; retries, requeues, probes and
@@ -253,7 +253,7 @@ end
 ---that never stops.
 function Test:settle()
   if self.process then
-    checked(self, Process.settle, self.process)
+    self.process:settle()
   end
 end
 
@@ -262,7 +262,7 @@ end
 function Test:advance(seconds)
   schema.value("the time to advance by", seconds, schema.seconds)
   if self.process then
-    checked(self, Process.advance, self.process, seconds)
+    self.process:advance(seconds)
   else
     self.world.now = self.world.now + seconds
   end
@@ -277,15 +277,13 @@ end
 ---@param fault? ml.testing.Fault by default every request to the API server
 ---@return fun() lift
 function Test:fail(fault)
-  schema.check("t:fail", fault or {}, FAULT)
-  return self.world.faults:inject(fault or {})
+  return inject(self, fault or {})
 end
 
 ---Accepts reconcile errors that contain this text. The spec fails if there is none.
 ---@param text? string by default any error
 ---@return fun() lift
 function Test:expect_error(text)
-  session.use(self.world.faults)
   return self.world.faults:accept(text or "", true)
 end
 
@@ -316,19 +314,14 @@ end
 ---@param changes? ml.testing.Scripts
 function Test:reload(changes)
   schema.check("t:reload", changes or {}, SCRIPTS)
-  checked(self, load, self, running(self), changes or {})
-  self:settle()
+  load(self, running(self), changes or {})
+  self.process:settle()
 end
 
 ---Shuts down as on SIGTERM: passes finish, then `stop` runs. The cluster can still be read and changed.
 ---@param options? { crash?: boolean } `crash` ends it at once
 function Test:stop(options)
-  local process = running(self)
-  self.process = nil
-  if not (options and options.crash) then
-    checked(self, Process.shut_down, process)
-  end
-  process:close()
+  halt(self, options and options.crash)
 end
 
 ---Stops the controller if it runs, starts a new process with an empty memory, and settles.
@@ -337,9 +330,26 @@ function Test:restart(options)
   options = options or {}
   schema.check("t:restart", options, RESTART)
   if self.process then
-    self:stop({ crash = options.crash })
+    halt(self, options.crash)
   end
-  checked(self, launch, self, options)
+  launch(self, options)
+end
+
+-- Every call raises at the line of the spec, and all but these also raise any reconcile error so far.
+local PREPARATIONS = { expect_error = true, fail = true }
+for name, method in pairs(Test) do
+  Test[name] = function(t, ...)
+    if getmetatable(t) ~= meta then
+      error(("call it with a colon: t:%s(...)"):format(name), 2)
+    end
+    session.use(t.world.faults)
+    local ok, result = pcall(method, t, ...)
+    local complaint = not PREPARATIONS[name] and t.world.faults:complaint()
+    if complaint or not ok then
+      error(not ok and result or complaint, 2)
+    end
+    return result
+  end
 end
 
 return M

@@ -129,6 +129,18 @@ describe("hooks", function()
     assert.same({ 3 }, seen(t))
   end)
 
+  it("are known to the declarations", function()
+    local function reconcilers(_, hooked)
+      local function reconcile(ctx)
+        see(ctx, hooked)
+      end
+      return { { reconcile = reconcile } }
+    end
+    local declaration = { hooks = { size = "", colour = "" }, reconcilers = reconcilers }
+    local t = s.start(declaration, { modules = { ["sample.hooks"] = { size = nothing } } })
+    assert.same({ { size = true } }, seen(t))
+  end)
+
   it("must be offered", function()
     assert.error_matches(function()
       start({ sise = nothing })

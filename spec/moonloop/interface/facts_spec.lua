@@ -7,19 +7,19 @@ local function widget(name, spec)
 end
 
 -- Each Widget does what its spec says, and a singleton shows what `read` gives.
-local function start(read, objects)
+local function start(read, objects, track)
   local function publish(ctx, live)
     local spec = live.spec
     if spec.size then
       ctx:publish("sizes", spec.size)
     end
     if spec.call then
-      ctx[spec.call](ctx, spec.topic)
+      ctx[spec.call](ctx, spec.argument)
     end
     assert(not spec.fail, "asked to fail")
   end
   local function total(ctx)
-    see(ctx, { ctx[read](ctx, "sizes", { from = "widget" }) })
+    see(ctx, { ctx[read](ctx, "sizes", { from = "widget", track = track }) })
   end
   local reconcilers = { { kind = WIDGET, reconcile = publish }, { reconcile = total } }
   return s.start({ reconcilers = reconcilers }, { objects = objects, allow_errors = { "asked to fail" } })
@@ -59,13 +59,23 @@ describe("facts", function()
   end)
 
   it("stay with keep", function()
-    assert.is_nil(change({ call = "keep", topic = "sizes" }))
+    assert.is_nil(change({ call = "keep", argument = "sizes" }))
     assert.is_nil(change({ call = "keep" }))
-    assert.same({ 2 }, change({ call = "keep", topic = "other" })[1])
+    assert.same({ 2 }, change({ call = "keep", argument = "other" })[1])
   end)
 
   it("go at once with retract", function()
-    assert.same({ 2 }, change({ call = "retract", topic = "sizes", fail = true })[1])
+    assert.same({ 2 }, change({ call = "retract", argument = "sizes", fail = true })[1])
+  end)
+
+  it("go at once with a final report", function()
+    assert.same({ 2 }, change({ call = "reported", argument = { final = true }, fail = true })[1])
+  end)
+
+  it("wake no reader with track = false", function()
+    t = start("collect", { widget("a", { size = 1 }) }, false)
+    seen(t)
+    assert.is_nil(change({ size = 5 }))
   end)
 
   it("outlive a reload, but are incomplete until each key has run on the new scripts", function()

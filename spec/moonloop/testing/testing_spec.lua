@@ -175,6 +175,25 @@ describe("t:settle", function()
   end)
 end)
 
+describe("a mistake in a spec", function()
+  it("is raised at its line", function()
+    local t = idle()
+    for text, mistake in pairs({
+      ["there is no controller"] = function()
+        testing.start("absent")
+      end,
+      ["a fault: unknown key"] = function()
+        t:fail({ knd = CONFIG })
+      end,
+      ["call it with a colon"] = function()
+        t.settle()
+      end,
+    }) do
+      assert.matches("testing_spec.lua:%d+: " .. text, select(2, pcall(mistake)))
+    end
+  end)
+end)
+
 describe("t:fail", function()
   local function start(options)
     return s.run({ owns = { CONFIG } }, WIDGET, function(ctx, live)

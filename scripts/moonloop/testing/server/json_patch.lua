@@ -91,10 +91,7 @@ return function(object, patch)
   end
   local root = { document = moonloop.copy(object) }
   for _, step in ipairs(patch) do
-    local run = json.type(step) == "object" and OPERATIONS[step.op]
-    if not run then
-      refuse.with(422, "unknown operation in a JSON Patch")
-    end
+    local run = json.type(step) == "object" and OPERATIONS[step.op] or refuse.with(422, "unknown operation")
     run(root, step)
   end
   return root.document

@@ -37,6 +37,7 @@ end
 ---@param code integer
 ---@param format string
 ---@param ... any
+---@return any never
 function M.with(code, format, ...)
   error(M.status(code, format:format(...)))
 end
