@@ -10,7 +10,7 @@ static wire *server;
 static void open_pool(wire_protocol protocol, int max_connections)
 {
     server = rig_server(protocol, protocol == WIRE_PLAIN ? NULL : &server_id);
-    http = ml_http_new(&rig_loop, rig_clock, &(ml_http_options){max_connections});
+    http = ml_http_new(&rig_loop, rig_clock, &(ml_http_options){.max_host_connections = max_connections});
 }
 
 static int close_pool(void **state)
