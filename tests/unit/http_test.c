@@ -10,7 +10,8 @@ static wire *server;
 static void open_pool(wire_protocol protocol, int max_connections)
 {
     server = rig_server(protocol, protocol == WIRE_PLAIN ? NULL : &server_id);
-    http = ml_http_new(&rig_loop, rig_clock, &(ml_http_options){.max_host_connections = max_connections});
+    http = ml_http_new(&rig_loop, rig_clock,
+                       &(ml_http_options){.max_host_connections = max_connections});
 }
 
 static int close_pool(void **state)
@@ -319,6 +320,20 @@ static void delivers_all_of_a_burst_without_another_packet(void **state)
     assert_true(ml_http_multiplexed(http));
 }
 
+static void loses_nothing_of_a_stream_that_it_reads_in_batches(void **state)
+{
+    (void)state;
+    server = rig_server(WIRE_HTTP2, &server_id);
+    http = ml_http_new(&rig_loop, rig_clock, &(ml_http_options){.batch_ms = 10});
+    outcome *result = fetch((ml_http_request){.on_chunk = rig_on_chunk});
+    wire_request *seen = rig_request(server);
+    wire_begin(seen);
+    for (size_t sent = 1; sent <= 20; sent++) {
+        wire_chunk(seen, "x");
+        AWAIT(strlen(result->streamed) == sent);
+    }
+}
+
 static void ends_every_stream_when_the_connection_is_reset(void **state)
 {
     (void)state;
@@ -480,6 +495,7 @@ int main(void)
         TEST(lets_a_callback_cancel_and_start_calls),
         TEST(lets_a_callback_close_the_pool),
         TEST(delivers_all_of_a_burst_without_another_packet),
+        TEST(loses_nothing_of_a_stream_that_it_reads_in_batches),
         TEST(ends_every_stream_when_the_connection_is_reset),
         TEST(drops_connections_without_resending),
         TEST(does_not_queue_behind_a_long_poll),
