@@ -10,6 +10,7 @@ local finalizers = require("moonloop.internal.finalizers")
 local reads = require("moonloop.internal.reads")
 local secrets = require("moonloop.internal.secrets")
 local selector = require("moonloop.selector")
+local tables = require("moonloop.internal.tables")
 
 local M = {}
 
@@ -34,6 +35,33 @@ local function let_go(ctx, finalize, object)
   end
 end
 
+---@param list? string[]
+---@param item? string
+---@return any
+local function admits(list, item)
+  return not (list and list[1] and item) or tables.index_of(list, item)
+end
+
+---Children are marked with their owner, not with a reconciler, so they stay while any has the owner.
+---@param releasing ml.internal.Reconciler
+---@param object ml.Object
+---@return boolean
+local function claimed_by_another(releasing, object)
+  local meta = object.metadata
+  for _, name in ipairs(controller.declared) do
+    local other = controller.reconcilers[name]
+    local covers = other ~= releasing
+      and other.kind == releasing.kind
+      and admits(other.namespaces, meta.namespace)
+      and admits(other.names, meta.name)
+      and selector.matches(other.labels, meta.labels)
+    if covers and (not other.when or other.when(object, controller.settings)) then
+      return true
+    end
+  end
+  return false
+end
+
 ---@async
 ---@param ctx ml.internal.Context
 ---@param object ml.Object
@@ -52,7 +80,7 @@ local function release(ctx, object, was_ours)
       if held then
         reconciler.finalize(ctx, object)
       end
-      if not ctx._requeued then
+      if not ctx._requeued and not claimed_by_another(reconciler, object) then
         children.release(ctx, was_ours or held)
       end
     end, object)

@@ -121,6 +121,28 @@ describe("an object that is not ours", function()
     end
   end)
 
+  it("keeps its children while another reconciler has it", function()
+    local function reconcile(ctx)
+      ctx:apply(object(CONFIG, "child"))
+    end
+    local function is_not_ours(live)
+      return live.spec.ours == false
+    end
+    local t = s.start({
+      owns = { CONFIG },
+      reconcilers = {
+        { kind = WIDGET, when = is_ours, reconcile = reconcile },
+        { kind = WIDGET, when = is_not_ours, reconcile = reconcile },
+      },
+    }, { objects = { widget() } })
+    assert.same({ "apply child" }, wrote(t))
+    t:apply(widget({ ours = false }))
+    assert.same({}, wrote(t))
+    t:apply(widget({}))
+    t:settle()
+    assert.same({}, t:list(CONFIG))
+  end)
+
   it("is released when it leaves the labels", function()
     local t = start(
       { labels = "ours", finalizer = FINALIZER, gone = gone },
