@@ -58,8 +58,8 @@ void ml_frame_reset(ml_frame *frame);
 
 /* Refuses an object that has no name. */
 int ml_collection_check(ml_json object, ml_error *error);
-/* Logs, now and then, that an object is left out. */
-void ml_collection_skip(ml_collection *collection, const ml_error *why);
+/* Logs, now and then, that the object in `frame` is left out. */
+void ml_collection_skip(ml_collection *collection, const ml_frame *frame, const ml_error *why);
 /* Sets `version` from the metadata of an object or a list, and says whether that had one. */
 bool ml_collection_advance(ml_collection *collection, ml_json metadata);
 

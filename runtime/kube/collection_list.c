@@ -63,7 +63,7 @@ static void deliver_item(paged_list *list)
     list->page.items++;
     if (ml_frame_parse(&list->page.item, &object, &error) < 0 ||
         ml_collection_check(object, &error) < 0)
-        ml_collection_skip(list->collection, &error);
+        ml_collection_skip(list->collection, &list->page.item, &error);
     else
         list->sink->item(list->data, object);
     ml_frame_reset(&list->page.item);

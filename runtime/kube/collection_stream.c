@@ -76,7 +76,7 @@ static int read_event(ml_json type, ml_json object, ml_watch_event *event, ml_er
 static void skip_line(event_stream *stream, const ml_error *why)
 {
     stream->collection->missed = true;
-    ml_collection_skip(stream->collection, why);
+    ml_collection_skip(stream->collection, &stream->line, why);
 }
 
 static void deliver_line(event_stream *stream)

@@ -307,7 +307,7 @@ class Kinds(greeter.TestCase):
         create_deep("listed")
         moonloop = self.moonloop("stamper", scripts={"stamper.lua": STAMPER})
         self.assert_stamps("before", plain=True)
-        moonloop.wait_for_log("skipping an unreadable object.*nested")
+        moonloop.wait_for_log(f"skipping an unreadable object.*{self.namespace}/listed.*nested")
         create_deep("watched")
         self.assert_stamps("after", plain=True)
 
