@@ -20,8 +20,6 @@
 #define MAX_WARNINGS 256
 /* Over HTTP/1.1 a watch has its connection to itself, so only reopening it shows that it lives. */
 #define UNSHARED_WATCH_SILENCE 45.0
-/* A page of 500 large objects passes the usual limit. */
-#define MAX_BODY ((size_t)1 << 30)
 
 struct ml_client {
     ml_clock *clock;
@@ -214,7 +212,6 @@ static void transmit(exchange *x)
     request.headers = x->headers.data;
     request.body = x->body.data;
     request.body_len = x->body.len;
-    request.max_body = MAX_BODY;
     request.compressed = !x->watch && !client->config->uncompressed;
     request.gate = x->gate;
     request.on_chunk = x->on_chunk ? on_chunk : NULL;

@@ -17,6 +17,7 @@
 #define SPARE_HANDLES 8
 #define IDLE_CONNECTIONS 16
 #define CONNECT_TIMEOUT_S 30L
+#define MAX_HEADERS ((size_t)256 << 10)
 #define NUDGE_DELAY 0.05
 
 struct ml_http {
@@ -47,6 +48,7 @@ typedef struct {
 
     bool sent, multiplexed, in_chunk, cancelled;
     int status;
+    size_t header_bytes;
     ml_buf headers, body;
     const char *reason;
     char *message;
@@ -321,6 +323,13 @@ static size_t on_header(char *line, size_t size, size_t count, void *data)
 {
     transfer *t = data;
     size_t len = size * count;
+    t->header_bytes += len;
+    if (t->header_bytes > MAX_HEADERS) {
+        set_failure(
+            t, "TooLarge",
+            ml_format("%s: the answer's headers are over %zu bytes", t->parts.peer, MAX_HEADERS));
+        return 0;
+    }
     while (len && (line[len - 1] == '\n' || line[len - 1] == '\r'))
         len--;
     ml_header header;
