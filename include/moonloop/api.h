@@ -19,6 +19,12 @@ typedef struct {
     const char *body;
     size_t body_len;
     const char *path; /* when set, sent as it is, in place of kind to query */
+    /*
+     * With `path`, a test of whether the watches are current. It travels on their connection,
+     * behind their events, and ends with reason "Behind" if one has been interrupted and is not
+     * back yet.
+     */
+    bool after_watches;
     ml_gate gate;
 } ml_api_request;
 
@@ -30,6 +36,8 @@ void ml_api_free(ml_api *api);
 ml_clock *ml_api_clock(const ml_api *api);
 ml_client *ml_api_client(const ml_api *api);
 ml_discovery *ml_api_discovery(const ml_api *api);
+/* A watch adds 1 when it is interrupted, and -1 when that is over. */
+void ml_api_count_interrupted(ml_api *api, int change);
 
 /*
  * An unknown kind ends with reason "NotServed". A namespaced kind without a namespace, other than

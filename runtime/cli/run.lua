@@ -60,13 +60,20 @@ end
 
 ---@async
 ---@param self cli.Run
+local function take_over(self)
+  leadership.take_over(self.supervisor.engine)
+  if self.replica then
+    self.replica:wake()
+  end
+end
+
+---@async
+---@param self cli.Run
 ---@return string
 local function next_news(self)
   local what = self.news:take()
   while what == "leader" do
-    if self.replica then
-      self.replica:wake()
-    end
+    native.spawn(take_over, self)
     what = self.news:take()
   end
   return what --[[@as string]]

@@ -1,10 +1,13 @@
 -- Which Lease a replica competes for, and as whom.
 local failure = require("host.failure")
 local hash = require("moonloop.hash")
+local log = require("host.log")
 local native = require("host.native")
 local tables = require("moonloop.internal.tables")
 
 local M = {}
+
+local CATCH_UP_TIMEOUT, CATCH_UP_PAUSE = 60, 0.2
 
 ---@type cli.Flag[]
 M.FLAGS = {
@@ -79,6 +82,27 @@ function M.campaign(engine, options, news)
     retry_period = options.lease_retry_period,
   }, news)
   return election or error(failure.usage(tostring(err)))
+end
+
+---Starts leading once the watches are current. With old caches it would undo its predecessor's work.
+---@async
+---@param engine host.Engine
+function M.take_over(engine)
+  local deadline, told = native.monotonic() + CATCH_UP_TIMEOUT, false
+  while true do
+    local answered, _, cause = engine:request({ method = "GET", path = "/livez", after_watches = true })
+    if answered then
+      break
+    elseif native.monotonic() > deadline then
+      log.warn("leading, though the caches may be behind", { cause = cause })
+      break
+    elseif not told then
+      log.info("waiting for the watches to catch up before leading", { cause = cause })
+    end
+    told = true
+    native.sleep(CATCH_UP_PAUSE)
+  end
+  engine:set_leader(true)
 end
 
 return M

@@ -143,6 +143,7 @@ function Engine:set_leader(leader) end
 function Engine:leads() end
 
 ---Puts "leader", and later perhaps "lost", in the mailbox. Closing it releases the Lease.
+---The engine is a standby until `set_leader`.
 ---@param options { namespace: string, name: string, identity: string, duration: number, renew_deadline: number, retry_period: number }
 ---@param mailbox host.Mailbox
 ---@return host.Handle?

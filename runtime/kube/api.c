@@ -5,10 +5,13 @@
 
 #include "moonloop/api_status.h"
 
+#define AFTER_WATCHES_TIMEOUT 3.0
+
 struct ml_api {
     ml_clock *clock;
     ml_client *client;
     ml_discovery *discovery;
+    int interrupted; /* watches */
 };
 
 typedef struct {
@@ -17,6 +20,7 @@ typedef struct {
     char *kind;
     ml_api_request *waiting; /* a copy, while its kind is looked up */
     ml_call *step;
+    bool behind; /* a watch was interrupted when it was sent */
     ml_reply_fn done;
     void *data;
 } api_call;
@@ -24,7 +28,7 @@ typedef struct {
 ml_api *ml_api_new(ml_clock *clock, ml_client *client)
 {
     ml_api *api = ML_NEW(ml_api);
-    *api = (ml_api){clock, client, ml_discovery_new(clock, client)};
+    *api = (ml_api){clock, client, ml_discovery_new(clock, client), 0};
     return api;
 }
 
@@ -49,6 +53,11 @@ ml_client *ml_api_client(const ml_api *api)
 ml_discovery *ml_api_discovery(const ml_api *api)
 {
     return api->discovery;
+}
+
+void ml_api_count_interrupted(ml_api *api, int change)
+{
+    api->interrupted += change;
 }
 
 /* One allocation holds the request and all that it points to. */
@@ -109,6 +118,9 @@ static ml_call *send_path(ml_api *api, const ml_api_request *request, const char
         .content_type = request->content_type,
         .body = request->body,
         .body_len = request->body_len,
+        .timeout = request->after_watches ? AFTER_WATCHES_TIMEOUT : 0,
+        .watch = request->after_watches,
+        .no_retry = request->after_watches,
         .gate = request->gate,
     };
     return ml_client_send(api->client, &sent, done, data);
@@ -152,13 +164,26 @@ static void on_found(void *data, const ml_resource *resource, const ml_reply *fa
     }
 }
 
+static void on_after_watches(void *data, const ml_reply *reply)
+{
+    static const ml_reply behind = {.reason = "Behind", .message = "a watch is reconnecting"};
+    api_call *call = data;
+    call->step = NULL;
+    finish(call, reply->status && (call->behind || call->api->interrupted) ? &behind : reply);
+}
+
 ml_call *ml_api_send(ml_api *api, const ml_api_request *request, ml_reply_fn done, void *data)
 {
-    if (request->path)
+    if (request->path && !request->after_watches)
         return send_path(api, request, request->path, done, data);
 
     api_call *call = ML_NEW(api_call);
     *call = (api_call){{cancel}, api, ml_strdup(request->kind), .done = done, .data = data};
+    if (request->path) {
+        call->behind = api->interrupted > 0;
+        call->step = send_path(api, request, request->path, on_after_watches, call);
+        return &call->call;
+    }
     /* A bad request takes the slow way too, as `done` may not run from in here. */
     const ml_resource *resource = ml_discovery_peek(api->discovery, request->kind);
     if (!resource || send_to(call, request, resource, NULL) < 0) {

@@ -121,11 +121,19 @@ ml_pool *ml_pools_join(ml_pools *pools, bool watch)
     return pool;
 }
 
+static void check_now(ml_pool *pool)
+{
+    pool->heard_at = -INFINITY;
+    ml_timer_start(&pool->check, 0);
+}
+
 void ml_pool_leave(ml_pool *pool, const ml_reply *reply)
 {
     bool answered = reply && reply->status;
     if (answered)
         ml_pool_heard(pool);
+    else if (reply && timed_out(reply) && !pool->ping)
+        check_now(pool);
     if (--pool->calls > 0)
         return;
     bool in_doubt = !answered && (pool->ping || (reply && timed_out(reply)));

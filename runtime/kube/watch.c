@@ -23,6 +23,7 @@ typedef enum { LOOK_UP, LIST, STREAM } watch_stage;
 
 typedef struct {
     ml_call call;
+    ml_api *api;
     ml_discovery *discovery;
     const ml_watch_sink *sink;
     void *data;
@@ -49,6 +50,7 @@ typedef struct {
     double backoff, failed_at, streamed_at;
     bool unreachable; /* the last failure had no answer */
     bool stream_works;
+    bool has_listed, interrupted;
 
     bool troubled;
     int trouble_code;
@@ -61,6 +63,12 @@ static void look_up(void *data);
 static double now(const kind_watch *watch)
 {
     return ml_clock_now(watch->collection.clock);
+}
+
+static void set_interrupted(kind_watch *watch, bool interrupted)
+{
+    ml_api_count_interrupted(watch->api, interrupted - watch->interrupted);
+    watch->interrupted = interrupted;
 }
 
 /* Calls `tell`, and says whether the watch has outlived that. */
@@ -147,6 +155,8 @@ static void fail(kind_watch *watch, watch_stage stage, const ml_status *failure)
     if (watch->unreachable && !unanswered)
         watch->backoff = 0;
     watch->unreachable = unanswered;
+    /* One that lacks permission may never be back, and must not hold up other controllers. */
+    set_interrupted(watch, watch->has_listed && code != 403);
     bool cheap = unanswered || code == 404 || (refused && stage != STREAM);
     back_off(watch, next, cheap ? MAX_CHEAP_BACKOFF : MAX_BACKOFF, failure->retry_after);
     if (routine && watch->backoff < MAX_BACKOFF)
@@ -161,6 +171,7 @@ static void on_working(void *data)
     kind_watch *watch = data;
     watch->stream_works = true;
     watch->doubted = false;
+    set_interrupted(watch, false);
     tell_recovered(watch);
 }
 
@@ -204,6 +215,8 @@ static void on_list_end(void *data, const ml_status *failure)
         fail(watch, LIST, failure);
         return;
     }
+    watch->has_listed = true;
+    set_interrupted(watch, false);
     /* Being allowed to list says nothing about being allowed to watch. */
     if (watch->trouble_stage != STREAM && !still_wanted(watch, tell_recovered))
         return;
@@ -275,6 +288,7 @@ static void do_without_kind(kind_watch *watch)
     look_up_later(watch);
     watch->backoff = 0;
     watch->doubted = false;
+    set_interrupted(watch, false);
     if (!watch->optional) {
         tell_trouble(watch, LOOK_UP, 404, "the server does not serve this kind");
         return;
@@ -321,6 +335,7 @@ static void cancel(ml_call *call)
 {
     kind_watch *watch = ML_CONTAINER(call, kind_watch, call);
     drop_kind(watch);
+    set_interrupted(watch, false);
     watch->cancelled = true;
     if (watch->delivering)
         return;
@@ -375,6 +390,7 @@ ml_call *ml_watch_start(ml_api *api, const ml_watch_spec *spec, const ml_watch_s
     kind_watch *watch = ML_NEW(kind_watch);
     *watch = (kind_watch){
         .call = {cancel},
+        .api = api,
         .discovery = ml_api_discovery(api),
         .sink = sink,
         .data = data,

@@ -149,6 +149,7 @@ ml_api_request ml_lua_check_request(lua_State *L, int index)
         .query = ml_lua_string_field(L, index, "query"),
         .content_type = ml_lua_string_field(L, index, "content_type"),
         .path = ml_lua_string_field(L, index, "path"),
+        .after_watches = ml_lua_boolean_field(L, index, "after_watches"),
     };
     request.body = ml_lua_lstring_field(L, index, "body", &request.body_len);
     luaL_argcheck(L, request.kind || request.path, index, "a request needs a kind or a path");

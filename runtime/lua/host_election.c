@@ -14,7 +14,8 @@ typedef struct {
 static void on_change(void *data, bool leader)
 {
     election *self = data;
-    ml_engine_set_leader(self->engine, leader);
+    if (!leader)
+        ml_engine_set_leader(self->engine, false);
     ml_mailbox_put(self->mailbox, leader ? "leader" : "lost");
 }
 

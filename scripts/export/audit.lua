@@ -66,6 +66,20 @@ local function converge_all(ctx, target, names, listing)
   return failure
 end
 
+---The lock can be gained while the API server is out of reach, and what looks like an orphan may then
+---be the last holder's work for a Service that this replica has yet to hear of.
+---@async
+---@param ctx ml.Context
+---@param target export.Target
+---@return boolean
+local function knows_all_claims(ctx, target)
+  local synced, err = ctx:synced()
+  if err then
+    ctx.log:info("putting off deletions", { cause = err.message })
+  end
+  return synced == true and claims.complete(ctx, target.name)
+end
+
 ---Writes first, so that an entry whose key has moved is never missing.
 ---@async
 ---@param ctx ml.Context
@@ -89,6 +103,7 @@ local function compare(ctx, target, listing, everything)
     end
   end
   local err = converge_all(ctx, target, doubtful, listing)
+  complete = complete and (#orphans == 0 or knows_all_claims(ctx, target))
   if complete then
     local failed = converge_all(ctx, target, orphans, listing)
     err = err or failed

@@ -224,6 +224,13 @@ function Context:fetch(kind, namespace, name) end
 ---@return string?
 function Context:served(kind) end
 
+---Whether the cache is current: every watch is open, and their connection answers one small request.
+---Ask before deleting, outside Kubernetes, something for which the cache has no object.
+---@async
+---@return true?
+---@return ml.Error?
+function Context:synced() end
+
 ---Makes a child so. Nothing is sent if nothing would change.
 ---@async
 ---@param object ml.Object

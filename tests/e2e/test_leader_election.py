@@ -88,6 +88,18 @@ class HandOver(ElectionCase):
         self.assert_greets("web", "hi")
         self.assertEqual(second.requests("list", since=mark), [])
 
+    def test_a_new_leader_does_not_act_on_what_a_dead_watch_left_it(self):
+        source, proxy = before_applying('ctx.log:info("saw " .. meta.name)'), self.fault_proxy()
+        old = self.service("old")
+        first, second = self.leader(flags=QUICK), self.standby(source, QUICK, via=proxy)
+        proxy.silence()
+        self.kube.delete(old)
+        self.service("new")
+        first.stop()
+        second.wait_for_log("waiting for the watches")
+        second.wait_for_log("saw new")
+        self.assertNotIn("saw old", second.log)
+
     def test_expiry_is_measured_on_the_local_clock(self):
         def renew(year):
             spec = {"holderIdentity": "skewed", "leaseDurationSeconds": 2}
@@ -173,8 +185,6 @@ class Trouble(ElectionCase):
 
 
 class Spreading(ElectionCase):
-    servers = ("consul",)
-
     def test_different_controllers_do_not_share_a_lease(self):
         self.leader()
         idle = 'return require("moonloop").controller({ reconcilers = { { reconcile = function() end } } })'
@@ -189,17 +199,39 @@ class Spreading(ElectionCase):
         self.assertEqual(self.kube.get(LEASE, elsewhere, "mine")["spec"]["leaseDurationSeconds"], 20)
         self.assertEqual(self.kube.list(LEASE, self.namespace), [])
 
-    def test_export_works_on_a_standby(self):
-        spec = {"holderIdentity": "another", "leaseDurationSeconds": 3600}
-        self.kube.create(self.object(LEASE, "moonloop-export", spec=spec))
+
+class Export(ElectionCase):
+    servers = ("consul",)
+
+    def export(self, name):
+        """Creates a Service, and returns its key."""
         annotations = {"kube-service-exporter.github.com/exported": "true"}
         spec = {"type": "NodePort", "ports": [{"port": 80}]}
-        self.kube.create(self.object("v1/Service", "web", annotations=annotations, spec=spec))
+        self.kube.create(self.object("v1/Service", name, annotations=annotations, spec=spec))
+        return f"kube-service-exporter/services/east-{self.namespace}-{name}-80/clusters/east"
+
+    def test_a_replica_that_is_cut_off_deletes_nothing_when_it_gains_the_lock(self):
+        first, proxy = self.moonloop("export", settings={"cluster-id": "east"}), self.fault_proxy()
+        first.wait_for_log("holding the Consul lock")
+        second = self.moonloop("export", settings={"cluster-id": "east"}, via=proxy)
+        second.wait_for_log("controller started")
+        proxy.refusing = True
+        proxy.cut()
+        key = self.export("unheard-of")
+        entry = eventually(lambda: self.consul.entries(key), "the key")
+        first.stop()
+        second.wait_for_log("putting off deletions")
+        proxy.refusing = False
+        later = self.export("later")
+        eventually(lambda: self.consul.get(later), "the later key")
+        self.assertEqual(self.consul.entries(key), entry)
+
+    def test_works_on_a_standby(self):
+        spec = {"holderIdentity": "another", "leaseDurationSeconds": 3600}
+        self.kube.create(self.object(LEASE, "moonloop-export", spec=spec))
+        key = self.export("web")
         settings = {"cluster-id": "east", "services-enabled": True}
         standby = self.moonloop("export", settings=settings, flags=["--leader-elect", *LISTEN])
-        entry = f"east-{self.namespace}-web-80"
-        eventually(
-            lambda: self.consul.get(f"kube-service-exporter/services/{entry}/clusters/east"), "the key"
-        )
-        self.assert_becomes(lambda: list(self.consul.services()), [entry])
+        eventually(lambda: self.consul.get(key), "the key")
+        self.assert_becomes(lambda: list(self.consul.services()), [f"east-{self.namespace}-web-80"])
         self.assertFalse(leads(standby))

@@ -217,6 +217,47 @@ static void lists_again_after_other_failures(void **state)
     }
 }
 
+static void on_probe(void *data, const ml_reply *reply)
+{
+    *(bool *)data = reply->status != 0;
+}
+
+static bool seems_current(void)
+{
+    bool current = false;
+    ml_api_request request = {.path = "/livez", .after_watches = true};
+    ml_api_send(script.api, &request, on_probe, &current);
+    sent_request *probe = await_request("GET /livez", 0);
+    assert_true(probe->request.watch);
+    answer(probe, 403, "any answer will do");
+    return current;
+}
+
+static void is_not_current_while_it_is_interrupted(void **state)
+{
+    (void)state;
+    sent_request *stream = start_watching((ml_watch_spec){0});
+    assert_true(seems_current());
+    break_off(stream, "Connection");
+    assert_false(seems_current());
+    stream = await_request("resourceVersion=100&", 2);
+    assert_false(seems_current());
+    feed(stream, EVENT("ADDED", TOY("b", "101")));
+    assert_true(seems_current());
+
+    feed(stream, EVENT("ERROR", "{'code':410}"));
+    assert_false(seems_current());
+    answer(await_request(LISTING, 30), 200, TOY_LIST("200", ""));
+    assert_true(seems_current());
+
+    answer(await_request("resourceVersion=200&", 0), 403, "forbidden");
+    assert_true(seems_current());
+    answer(await_request(LISTING, 30), 500, "broken");
+    assert_false(seems_current());
+    ml_call_cancel(&watch);
+    assert_true(seems_current());
+}
+
 static void notices_that_the_server_went_back_in_time(void **state)
 {
     (void)state;
@@ -414,6 +455,7 @@ int main(void)
         TEST(never_completes_a_list_that_is_cut_short),
         TEST(resumes_from_the_last_event_or_bookmark),
         TEST(lists_again_after_other_failures),
+        TEST(is_not_current_while_it_is_interrupted),
         TEST(notices_that_the_server_went_back_in_time),
         TEST(backs_off_and_resets_after_quiet),
         TEST(waits_for_an_unreachable_server),

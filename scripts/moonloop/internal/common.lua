@@ -13,6 +13,7 @@
 ---@field content_type? string
 ---@field body? string
 ---@field path? string in place of kind to query
+---@field after_watches? boolean with `path`: fails unless the watches are current
 
 ---@class ml.internal.Event
 ---@field api_version string

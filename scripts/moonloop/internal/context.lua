@@ -87,6 +87,7 @@ local CALLS = {
   each = reads.each,
   fetch = reads.fetch,
   served = reads.served,
+  synced = reads.synced,
   apply = apply.apply,
   prune = children.prune,
   status = writes.status,

@@ -1,7 +1,8 @@
--- ctx:get, list, each, fetch and served.
+-- ctx:get, list, each, fetch, served and synced.
 local access = require("moonloop.internal.access")
 local api = require("moonloop.internal.api")
 local core = require("moonloop.internal.core")
+local errors = require("moonloop.internal.errors")
 local json = require("moonloop.json")
 local plan = require("moonloop.internal.plan")
 local schema = require("moonloop.internal.schema")
@@ -173,6 +174,17 @@ function M.served(_, name)
   end
   local api_version = core.served(name, true)
   return api_version and api_version:match("[^/]*$")
+end
+
+---@async
+---@return true?
+---@return ml.Error?
+function M.synced()
+  local answered, reason, message = core.request({ method = "GET", path = "/livez", after_watches = true })
+  if not answered then
+    return nil, errors.new(reason, "the cache may be behind the server: " .. message)
+  end
+  return true
 end
 
 ---A selector on a label that the cache drops would quietly match nothing.

@@ -53,7 +53,11 @@ end
 ---@private
 ---@param call host.Call
 function Process:serve(call)
-  if call.type == "request" then
+  if call.type == "request" and call.path then
+    -- Only ctx:synced asks for a path.
+    local behind = { status = 0, reason = "Behind", message = "the watches are paused" }
+    self.engine:reply(call.id, self.watches.paused and behind or { status = 200, body = "ok" })
+  elseif call.type == "request" then
     self.wrote = self.wrote or (call.method ~= "GET" and self.budget < BUDGET / 2)
     self.engine:reply(call.id, self.world:request(call))
   elseif call.type == "http" then
