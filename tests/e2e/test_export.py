@@ -1,6 +1,7 @@
 """The export controller, on the real Consul."""
 
 import json
+import re
 
 import harness
 
@@ -185,9 +186,30 @@ class Export(harness.TestCase):
         self.assert_becomes(lambda: len(self.consul.services()), 3)
 
         moonloop.scripts.write("export/hooks.lua", "return { entry = function() return false end }")
-        moonloop.wait_for_log("would delete at least 6 things")
+        moonloop.wait_for_log("reload rejected.*would delete.* 6 things")
         self.service("api", 31009)
         self.assert_ports(api=31009, **ports)
+
+    def test_diff_and_a_dry_run_list_changes_and_take_no_lock(self):
+        self.consul.put(self.key("stale"), {"hash": "1", "ClusterName": "east"})
+        before = self.consul.entries()
+        self.service("web", 31001)
+        changes = [f"PUT .*{self.key('web')}", f"DELETE .*{self.key('stale')}"]
+
+        result = self.command("diff", "--controllers", "export", "--set", "export.cluster-id=east")
+        for change in changes:
+            self.assertEqual(len(re.findall(change, result.stdout)), 1, result)
+        moonloop = self.export(flags=["--dry-run"])
+        for change in changes:
+            moonloop.wait_for_log(change)
+        moonloop.stop()
+        self.assertEqual((self.consul.entries(), self.consul.sessions()), (before, []))
+
+    def test_diff_fails_without_consul(self):
+        self.cluster.consul.stop()
+        result = self.command("diff", "--controllers", "export", "--set", "export.cluster-id=east")
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("refused", result.stdout + result.stderr)
 
     def test_a_bad_setting_stops_start_up(self):
         for name, value in {
