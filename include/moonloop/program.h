@@ -19,6 +19,7 @@ typedef struct {
     ml_queue_options queue;
     double every, timeout;
     bool leader;
+    bool departures_only; /* an object has a key only from its leaving to the pass that sees that */
     bool manual; /* runs only when the host asks, also while draining, and is never retried */
 } ml_reconciler_spec;
 

@@ -143,7 +143,9 @@ static void schedule(const ml_pass *pass, const ml_pass_result *result)
 /* The object that the pass saw leave has been dealt with. */
 static void move_on(ml_key *key, const ml_pass *pass)
 {
-    if (pass->input.last_seen)
+    if (pass->input.reconciler->departures_only && !key->item.dirty)
+        ml_object_assign(&key->last, NULL);
+    else if (pass->input.last_seen)
         ml_object_assign(&key->last, pass->input.current.object);
 }
 

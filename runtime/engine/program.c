@@ -34,6 +34,7 @@ static int add_reconciler(ml_program *program, ml_json plan, ml_error *error)
         .every = number(plan, "every"),
         .timeout = number(plan, "timeout"),
         .leader = ml_json_true(ml_json_get(plan, "leader")),
+        .departures_only = ml_json_true(ml_json_get(plan, "departures_only")),
         .manual = ml_json_true(ml_json_get(plan, "manual")),
     };
     read_set(ml_json_get(plan, "namespaces"), &spec->namespaces);

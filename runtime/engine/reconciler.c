@@ -138,9 +138,13 @@ void ml_reconciler_notice(ml_reconciler *reconciler, ml_cause *cause)
     const ml_change *change = cause->change;
     bool was = ml_reconciler_covers(reconciler->spec, change->key, change->before);
     bool is = ml_reconciler_covers(reconciler->spec, change->key, change->after);
+    if (reconciler->spec->departures_only && (is || !was))
+        return;
     ml_key *key = ml_map_get(&reconciler->keys, change->key);
     bool known = key != NULL;
-    if (is)
+    if (reconciler->spec->departures_only)
+        key = remember(reconciler, change->key, change->before);
+    else if (is)
         key = remember(reconciler, change->key, change->after);
     /* Coming and going must run the key even when its own write caused them. */
     cause->unconditional = !(known && was && is);
@@ -193,10 +197,10 @@ void ml_reconciler_adopt(ml_reconciler *reconciler, const ml_reconciler_spec *sp
     if (!spec)
         return;
     ml_queue_configure(reconciler->queue, &spec->queue);
-    if (spec->view)
-        ml_view_each(spec->view, NULL, NULL, add_if_covered, reconciler, NULL);
-    else
+    if (!spec->view)
         key_for(reconciler, "");
+    else if (!spec->departures_only)
+        ml_view_each(spec->view, NULL, NULL, add_if_covered, reconciler, NULL);
 
     const ml_reconciler *base =
         options->base ? ml_reconciler_find(options->base, spec->name) : NULL;

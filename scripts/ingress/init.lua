@@ -101,7 +101,6 @@ return moonloop.controller({
       name = "pod",
       kind = "v1/Pod",
       fields = { "status.podIP" },
-      reconcile = function() end,
       -- A deleted gateway pod will never answer, though the Endpoints may list it for a while yet.
       gone = function(ctx, pod)
         if pod.status and pod.status.podIP then

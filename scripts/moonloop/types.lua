@@ -60,7 +60,7 @@
 
 ---Without `kind` it is a singleton, and `reconcile` gets no object. Times are in seconds.
 ---@class ml.Reconciler: ml.Watch
----@field reconcile async fun(ctx: ml.Context, object: any)
+---@field reconcile? async fun(ctx: ml.Context, object: any) needed unless `gone` stands alone
 ---@field name? string by default the kind's name in lower case, or "main" for a singleton
 ---@field when? fun(object: any, settings: table): any which objects are ours
 ---@field finalizer? string

@@ -86,7 +86,9 @@ end
 ---@param given ml.Reconciler
 local function check_reconciler(where, given)
   schema.check(where, given, RECONCILER)
-  schema.value(where .. ": reconcile", given.reconcile, schema.fn)
+  if not given.gone or given.when or given.finalizer or given.release then
+    schema.value(where .. ": reconcile", given.reconcile, schema.fn)
+  end
   schema.check(where .. ": backoff", given.backoff or {}, BACKOFF)
   schema.check(where .. ": finalizer_events", given.finalizer_events or {}, FINALIZER_EVENTS)
   for key in tables.sorted_pairs(given) do
@@ -124,6 +126,7 @@ local function plan_reconciler(reconciler, entry, label)
     timeout = reconciler.timeout or 600,
     leader = reconciler.leader ~= false,
     manual = reconciler.manual,
+    departures_only = not reconciler.reconcile,
     builtin = reconciler.builtin,
   }
 end

@@ -51,6 +51,7 @@ local function claimed_by_another(releasing, object)
   for _, name in ipairs(controller.declared) do
     local other = controller.reconcilers[name]
     local covers = other ~= releasing
+      and other.reconcile
       and other.kind == releasing.kind
       and admits(other.namespaces, meta.namespace)
       and admits(other.names, meta.name)
@@ -115,7 +116,7 @@ local function depart(ctx, last_seen, was_ours)
   if object and selector.matches(reconciler.labels, object.metadata.labels) then
     -- It has come back already, and the watch is about to say so.
     return core.keep()
-  elseif object then
+  elseif object and reconciler.reconcile then
     release(ctx, object, was_ours)
   else
     core.set_ours(false)
@@ -184,7 +185,9 @@ local function converge(ctx, was_ours, object, partial, last_seen)
   if last_seen then
     depart(ctx, last_seen, was_ours)
   end
-  if object and partial then
+  if not reconciler.reconcile then
+    return
+  elseif object and partial then
     object = reads.body(controller.kinds[reconciler.kind], object)
   end
   if object then
@@ -201,10 +204,11 @@ end
 ---@return boolean? overran
 local function judge(ctx, raised)
   local reason, message = errors.reason(raised), blame.describe(raised)
+  local entry_point = assert(ctx._reconciler.reconcile or ctx._reconciler.gone)
   if message == "not enough memory" then
     collectgarbage()
     return ERROR,
-      blame.definition(ctx._reconciler.reconcile) .. "the controller's memory limit was reached",
+      blame.definition(entry_point) .. "the controller's memory limit was reached",
       LEVELS.error,
       true
   elseif ctx._uncertain or reason == "HeldBack" then
@@ -213,7 +217,7 @@ local function judge(ctx, raised)
     core.keep()
     return OK
   elseif not message:find("^[^\n]-%.lua:%d+: ") and not ctx._reconciler.builtin then
-    message = blame.definition(ctx._reconciler.reconcile) .. message
+    message = blame.definition(entry_point) .. message
   end
   local routine = reason == "NotLeader" or reason == "Conflict" and ctx.failures < QUIET_CONFLICTS
   local level = reason and LEVELS[raised.level] or routine and LEVELS.debug or LEVELS.error

@@ -143,6 +143,18 @@ describe("an object that is not ours", function()
     assert.same({}, t:list(CONFIG))
   end)
 
+  it("costs no pass until it goes, under a reconciler that has only `gone`", function()
+    local t = s.start({ reconcilers = { { kind = WIDGET, gone = gone } } }, { objects = { widget() } })
+    t:apply(widget({ changed = true }))
+    assert.same({ {}, 0 }, { seen(t), #t.passes })
+    t:delete(widget())
+    t:apply(widget())
+    assert.same({ "w deleted" }, seen(t))
+    t:reload()
+    t:delete(widget())
+    assert.same({ { "w deleted" }, 2 }, { seen(t), #t.passes })
+  end)
+
   it("is released when it leaves the labels", function()
     local t = start(
       { labels = "ours", finalizer = FINALIZER, gone = gone },
