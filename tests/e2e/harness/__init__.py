@@ -16,6 +16,7 @@ from .interceptor import Reply
 from .kube import ApiError, Kube, new_object
 from .process import BINARY, LISTEN, Moonloop, Scripts, run_moonloop
 from .waiting import consistently, eventually
+from .watch import Watch
 
 __all__ = [
     "BINARY",
@@ -27,6 +28,7 @@ __all__ = [
     "Reply",
     "Scripts",
     "TestCase",
+    "Watch",
     "consistently",
     "crd",
     "eventually",

@@ -56,12 +56,16 @@ class Moonloop:
         self.launcher = ()  # a command that ends by executing its arguments
         self._log_file = log_file
         self._audit = audit
-        self._created = audit.mark()
+        self._created = audit and audit.mark()
         self._read_up_to = 0
         self._port = None
         self._started_at = 0  # in the log
         self._process = None
         log_file.touch()
+
+    @property
+    def command(self):
+        return [*self.launcher, BINARY, "run", *self.arguments]
 
     @property
     def pid(self):
@@ -86,7 +90,7 @@ class Moonloop:
         self._port, self._started_at = None, len(self.log)
         with open(self._log_file, "ab") as log:
             self._process = subprocess.Popen(
-                [*self.launcher, BINARY, "run", *self.arguments],
+                self.command,
                 env=self.environment,
                 stdin=subprocess.DEVNULL,
                 stdout=log,

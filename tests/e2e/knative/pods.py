@@ -3,15 +3,14 @@
 import contextlib
 import http.client
 import http.server
-import json
-import socket
 import socketserver
 import ssl
 import tempfile
 import threading
 from collections import defaultdict
 from dataclasses import dataclass
-from urllib.parse import urlsplit
+
+from harness import Watch
 
 from .objects import VIRTUAL_SERVICE, key_and_certificate
 
@@ -25,23 +24,9 @@ class Routes:
         self._lock = threading.Lock()
         self._hosts = {}  # by uid
         self._routes = defaultdict(dict)  # by host, then uid
-        path = kube.path(VIRTUAL_SERVICE)
-        listing = kube.request("GET", path)
-        for item in listing["items"]:
-            self._note("ADDED", item)
-        context = ssl.create_default_context(cafile=cluster.ca_file)
-        self._watch = http.client.HTTPSConnection(urlsplit(cluster.url).netloc, context=context)
-        query = f"watch=1&resourceVersion={listing['metadata']['resourceVersion']}"
-        self._watch.request(
-            "GET", f"{path}?{query}", headers={"Authorization": f"Bearer {cluster.admin_token}"}
-        )
-        self._thread = threading.Thread(target=self._follow, args=(self._watch.getresponse(),), daemon=True)
-        self._thread.start()
+        self._watch = Watch(cluster, kube, VIRTUAL_SERVICE, self._note)
 
     def close(self):
-        with contextlib.suppress(OSError):
-            self._watch.sock.shutdown(socket.SHUT_RDWR)
-        self._thread.join()
         self._watch.close()
 
     def answer(self, host, headers):
@@ -52,11 +37,6 @@ class Routes:
             if any(_matches(match, host, headers) for match in route["match"]):
                 return 200, route.get("headers", {}).get("request", {}).get("set", {}).get(HASH)
         return 404, None
-
-    def _follow(self, reply):
-        with contextlib.suppress(OSError, http.client.HTTPException, json.JSONDecodeError):
-            for event in map(json.loads, reply):
-                self._note(event["type"], event["object"])
 
     def _note(self, change, item):
         uid, spec = item["metadata"].get("uid"), item.get("spec", {})
