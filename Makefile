@@ -9,7 +9,7 @@ TIED := exec setpriv --pdeathsig KILL
 # $(call configure,FOLDER,OPTIONS)
 configure = cmake -S . -B $(1) --log-level=WARNING $(2) >/dev/null
 
-.PHONY: all test lint format demo cluster clean
+.PHONY: all test lint format bench demo cluster clean
 .NOTPARALLEL:
 
 all:
@@ -33,6 +33,9 @@ lint:
 format:
 	@tools/install lint
 	@tools/lint --fix
+
+bench: all
+	@$(TIED) tests/bench/run $(BENCH)
 
 demo: all
 	@tools/install cluster consul

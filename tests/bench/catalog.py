@@ -1,0 +1,154 @@
+"""Every benchmark: what it measures, which figures it shows, and their targets."""
+
+from dataclasses import dataclass, replace
+
+from .loads import LOADS
+
+
+@dataclass(frozen=True)
+class Row:
+    """A target is text, such as "< 40". `ratio` is the target for our figure over the other column's."""
+
+    key: str
+    label: str
+    target: str | None = None
+    ratio: str | None = None
+    paced: bool = False  # the peer's figure is mostly its own pauses, so a ratio would mislead
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    title: str
+    measurement: str  # in worker.py
+    arguments: dict
+    rows: list
+    groups: tuple = ("cluster",)  # of tools/install
+    baseline: str | None = None  # the benchmark that it is compared with, if not a peer
+    note: str | None = None
+
+
+LOAD_ROWS = [
+    Row("cpu_seconds", "CPU, s"),
+    Row("peak_rss_mib", "peak RSS, MiB"),
+    Row("seconds", "time to converge, s"),
+    Row("api_reads", "API reads"),
+    Row("api_writes", "API writes, besides Events"),
+    Row("event_writes", "Events"),
+    Row("probes", "probes"),
+    Row("aws_calls", "AWS calls"),
+    Row("change_cpu_ms", "one change: CPU, ms"),
+    Row("change_median_ms", "one change: median, ms"),
+    Row("change_max_ms", "one change: slowest, ms"),
+]
+PACED = {"paced": True}
+LOAD_TARGETS = {
+    "ingress": {
+        "cpu_seconds": {"ratio": "<= 0.25"},
+        "peak_rss_mib": {"target": "< 40", "ratio": "<= 0.25"},
+        "seconds": {"ratio": "<= 0.8"},
+        "api_reads": {"ratio": "<= 0.1"},
+        "api_writes": {"target": "<= 5000"},
+        "change_median_ms": PACED,
+        "change_max_ms": PACED,
+    },
+    "gateway-status": {
+        "cpu_seconds": {"ratio": "<= 0.33"},
+        "peak_rss_mib": {"target": "< 32", "ratio": "<= 0.25"},
+        "seconds": PACED,
+        "api_writes": {"target": "< 1050"},
+        "change_cpu_ms": {"target": "< 5", "ratio": "<= 0.05"},
+    },
+    "tgb": {
+        "cpu_seconds": {"ratio": "<= 0.5"},
+        "peak_rss_mib": {"target": "< 30", "ratio": "<= 0.33"},
+        "seconds": PACED,
+        "aws_calls": {"target": "<= 604", "ratio": "<= 1"},
+    },
+    "export": {
+        "cpu_seconds": {"ratio": "<= 0.5"},
+        "peak_rss_mib": {"target": "< 20", "ratio": "<= 0.6"},
+        "seconds": PACED,
+        "change_median_ms": {"target": "< 30", **PACED},
+        "change_max_ms": PACED,
+    },
+}
+TENFOLD_TARGETS = {
+    "cpu_seconds": {"ratio": "<= 12"},
+    "peak_rss_mib": {"ratio": "<= 10"},
+    "change_cpu_ms": {"ratio": "<= 2"},
+}
+PEER_NOTES = {"gateway-status": "Traefik is a proxy too: its figures include building routing tables."}
+
+TOGETHER_ROWS = [
+    Row("peak_rss_mib", "peak RSS, MiB", "< 48"),
+    Row("cpu_seconds", "CPU, s"),
+    Row("seconds", "time to converge, s"),
+    Row("rss_mib", "at rest: RSS, MiB"),
+    Row("rest_writes", "at rest: writes, anywhere", "<= 0"),
+    Row("rest_cpu_percent", "at rest: % of a core", "< 0.1"),
+]
+PODS_ROWS = [
+    Row("pod_bytes", "bytes of one Pod"),
+    Row("cpu_seconds", "first list: CPU, s"),
+    Row("peak_rss_mib", "first list: peak RSS, MiB", "< 64"),
+    Row("rss_mib", "after it: RSS, MiB"),
+    Row("relist_rss_mib", "relist: peak RSS, MiB"),
+    Row("relist_ratio", "relist: times the RSS before", "<= 1.25"),
+    Row("held_ms", "loop held: longest, ms", "<= 50"),
+]
+PODS_NOTE = "From a stand-in API server, not a real one. One Pod in ten has changed at the relist."
+PASS_ROWS = [Row("pass_cpu_us", "CPU of the process, µs a pass", "< 100"), Row("passes", "passes counted")]
+SPECS_ROWS = [Row("spec_ms", "one spec, ms", "< 5"), Row("one_spec_run_ms", "a run of one spec, ms", "< 150")]
+RELOAD_ROWS = [
+    row
+    for key, source in (("folder", "folder"), ("configmap", "ConfigMap"))
+    for row in (
+        Row(f"{key}_ms", f"{source}: median, ms", "< 50"),
+        Row(f"{key}_tenfold_ms", f"{source}: 10 x objects, ms"),
+        Row(f"{key}_growth", f"{source}: growth, times", "<= 2"),
+    )
+]
+
+
+def benchmarks(scale=1, real_crds=None):
+    """By name, in the order in which they run."""
+
+    def scaled(size):
+        return max(1, round(size * scale))
+
+    def load(name, size, targets, **more):
+        kind = LOADS[name]
+        rows = [replace(row, **targets.get(row.key, {})) for row in LOAD_ROWS]
+        arguments = {"name": name, "size": size, "real_crds": real_crds}
+        return Benchmark(
+            f"{size:,} {kind.objects}", "load", arguments, rows, ("cluster", *kind.servers), **more
+        )
+
+    def pods(how, reconciled):
+        size = scaled(50_000)
+        title, arguments = f"{size:,} Pods, {how}", {"size": size, "reconciled": reconciled}
+        return Benchmark(title, "pods", arguments, PODS_ROWS, (), note=PODS_NOTE)
+
+    sizes = {name: scaled(kind.usual_size) for name, kind in LOADS.items()}
+    together = {"sizes": sizes, "real_crds": real_crds}
+    return {
+        **{name: load(name, size, LOAD_TARGETS[name]) for name, size in sizes.items()},
+        "together": Benchmark(
+            "all four loads in one process",
+            "together",
+            together,
+            TOGETHER_ROWS,
+            ("cluster", "consul", "moto"),
+        ),
+        "pods": pods("four fields kept", False),
+        "pods-reconciled": pods("four fields kept, and each reconciled", True),
+        "pass": Benchmark("read three objects, change nothing", "pass", {"size": scaled(500)}, PASS_ROWS),
+        "specs": Benchmark("moonloop test", "specs", {}, SPECS_ROWS, ("test",)),
+        "reload": Benchmark(
+            f"edit to swap, {scaled(1000):,} objects", "reload", {"size": scaled(1000)}, RELOAD_ROWS
+        ),
+        **{
+            f"{name}-x10": load(name, size * 10, TENFOLD_TARGETS, baseline=name)
+            for name, size in sizes.items()
+        },
+    }
