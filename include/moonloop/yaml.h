@@ -13,5 +13,7 @@
  * unchanged, and the error gives the line and column.
  */
 int ml_yaml_to_json(const char *text, size_t len, ml_buf *out, ml_error *error);
+/* Also refuses YAML that is easily misread: a key given twice, a key such as `on`, and `010`. */
+int ml_yaml_to_json_strict(const char *text, size_t len, ml_buf *out, ml_error *error);
 
 #endif

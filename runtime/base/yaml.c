@@ -1,5 +1,6 @@
 #include "moonloop/yaml.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +14,7 @@ typedef struct {
     const char *text;
     ml_map anchors; /* name to JSON text */
     size_t expansion;
+    bool strict;
     ml_error *error;
 } converter;
 
@@ -117,13 +119,43 @@ static bool is_merge_key(const yaml_event_t *event)
            strcmp((const char *)event->data.scalar.value, "<<") == 0;
 }
 
-static int convert_member(converter *c, int depth, ml_map *members)
+static const char *scalar_text(const converter *c)
+{
+    return c->event.type == YAML_SCALAR_EVENT ? (const char *)c->event.data.scalar.value : "";
+}
+
+/* `json` is what the current event, a scalar, has become. */
+static int check_number(converter *c, ml_json json)
+{
+    const char *text = scalar_text(c), *digits = text + strspn(text, "+-");
+    if (ml_json_typeof(json) != ML_JSON_NUMBER || digits[0] != '0' ||
+        !isdigit((unsigned char)digits[1]))
+        return 0;
+    return fail_at(c, c->event.start_mark, text,
+                   "is ambiguous: put it in quotes, or drop the leading zero");
+}
+
+/* As check_number, for a key. `written` has the earlier keys of its mapping. */
+static int check_key(converter *c, const ml_buf *json, ml_map *written)
+{
+    if (ml_json_typeof((ml_json){json->data, json->len}) == ML_JSON_BOOLEAN)
+        return fail_at(c, c->event.start_mark, scalar_text(c),
+                       "means true or false: put it in quotes");
+    if (ml_map_get(written, json->data))
+        return fail_at(c, c->event.start_mark, json->data, "is given twice");
+    ml_map_put(written, json->data, written);
+    return 0;
+}
+
+static int convert_member(converter *c, int depth, ml_map *members, ml_map *written)
 {
     ml_buf key = {0}, value = {0};
     yaml_mark_t mark = c->event.start_mark;
     bool merging = is_merge_key(&c->event);
     int rc = -1;
-    if (convert_node(c, depth, &key) < 0 || advance(c) < 0 || convert_node(c, depth, &value) < 0)
+    if (convert_node(c, depth, &key) < 0 ||
+        (c->strict && !merging && check_key(c, &key, written) < 0) || advance(c) < 0 ||
+        convert_node(c, depth, &value) < 0)
         goto done;
     rc = 0;
     ml_json_type type = ml_json_typeof((ml_json){key.data, key.len});
@@ -148,9 +180,10 @@ done:
 static int convert_mapping(converter *c, int depth, ml_buf *out)
 {
     ml_map members = {0}; /* JSON key to JSON value */
+    ml_map written = {0};
     int rc = advance(c);
     while (rc == 0 && c->event.type != YAML_MAPPING_END_EVENT)
-        rc = convert_member(c, depth, &members) < 0 ? -1 : advance(c);
+        rc = convert_member(c, depth, &members, &written) < 0 ? -1 : advance(c);
     ml_buf_putc(out, '{');
     ML_MAP_EACH (&members, node) {
         ml_buf_puts(out, ml_map_key(node));
@@ -160,6 +193,7 @@ static int convert_mapping(converter *c, int depth, ml_buf *out)
     }
     ml_buf_putc(out, '}');
     ml_map_clear(&members, free);
+    ml_map_clear(&written, NULL);
     return rc;
 }
 
@@ -174,6 +208,8 @@ static int convert_node(converter *c, int depth, ml_buf *out)
         anchor = ml_strdup((const char *)c->event.data.scalar.anchor);
         const char *problem = ml_yaml_scalar(&c->event, out);
         rc = problem ? fail(c, problem) : 0;
+        if (rc == 0 && c->strict)
+            rc = check_number(c, (ml_json){out->data + start, out->len - start});
     } else if (depth == ML_YAML_MAX_DEPTH) {
         return fail(c, "nested too deeply");
     } else if (c->event.type == YAML_SEQUENCE_START_EVENT) {
@@ -204,9 +240,9 @@ static int convert_document(converter *c, bool first, ml_buf *out)
     return 0;
 }
 
-static int convert_stream(const char *text, size_t len, ml_buf *out, ml_error *error)
+static int convert_stream(const char *text, size_t len, bool strict, ml_buf *out, ml_error *error)
 {
-    converter c = {.text = text, .error = error};
+    converter c = {.text = text, .strict = strict, .error = error};
     if (!yaml_parser_initialize(&c.parser))
         return ml_fail(error, "out of memory");
     yaml_parser_set_input_string(&c.parser, (const unsigned char *)text, len);
@@ -240,14 +276,15 @@ static bool copy_json_stream(const char *text, size_t len, ml_buf *out)
     return true;
 }
 
-int ml_yaml_to_json(const char *text, size_t len, ml_buf *out, ml_error *error)
+static int convert(const char *text, size_t len, bool strict, ml_buf *out, ml_error *error)
 {
     if (len > ML_YAML_MAX_SIZE)
         return ml_fail(error, "the YAML is larger than %d MiB", ML_YAML_MAX_SIZE >> 20);
     size_t start = out->len;
     ml_buf_putc(out, '[');
-    int rc =
-        len == 0 || copy_json_stream(text, len, out) ? 0 : convert_stream(text, len, out, error);
+    int rc = len == 0 || copy_json_stream(text, len, out)
+                 ? 0
+                 : convert_stream(text, len, strict, out, error);
     ml_buf_putc(out, ']');
     /* Aliases can stack up more levels than any one node has. */
     ml_json checked;
@@ -256,4 +293,14 @@ int ml_yaml_to_json(const char *text, size_t len, ml_buf *out, ml_error *error)
     if (rc < 0)
         ml_buf_truncate(out, start);
     return rc;
+}
+
+int ml_yaml_to_json(const char *text, size_t len, ml_buf *out, ml_error *error)
+{
+    return convert(text, len, false, out, error);
+}
+
+int ml_yaml_to_json_strict(const char *text, size_t len, ml_buf *out, ml_error *error)
+{
+    return convert(text, len, true, out, error);
 }

@@ -39,7 +39,7 @@ end
 ---@return table<string, table<string, any>>
 local function read_config(path)
   local text = failure.check(files.read(path, sources.MAX_FILE))
-  local documents, err = require("moonloop.yaml").decode_all(text)
+  local documents, err = require("moonloop.internal.yaml").decode_strict(text)
   if not documents then
     error(failure.usage(("%s: %s"):format(path, err and err.message)))
   end
@@ -48,7 +48,10 @@ local function read_config(path)
     error(failure.usage(path .. ": expected one document, with each controller's name and then its settings"))
   end
   for name, settings in pairs(config) do
-    if settings == json.null then
+    if name:find("^%.") then
+      -- A place for anchors. No controller's name has a dot.
+      config[name] = nil
+    elseif settings == json.null then
       config[name] = {}
     elseif json.type(settings) ~= "object" then
       error(failure.usage(("%s: %s must be followed by its settings, each as KEY: VALUE"):format(path, name)))

@@ -13,7 +13,7 @@ local sorted_pairs = require("moonloop").sorted_pairs
 local M = {}
 
 M.MAX_FILE = 1024 * 1024
-local MAX_FILES, MAX_DEPTH = 2000, 16
+local MAX_FILES, MAX_DEPTH, MAX_MIB = 2000, 16, 16
 
 ---The module that a file holds: "a/b.lua", "a.b.lua" and "a/b/init.lua" are all "a.b". Specs, hidden
 ---files and editors' leftovers hold none.
@@ -39,6 +39,8 @@ function M.from_texts(texts, folder)
       return nil, ("%s and %s are both the module %s"):format(overlay[module].path, path, module)
     elseif module and (module .. "."):find("^moonloop%.") then
       return nil, path .. ": moonloop's own modules cannot be replaced"
+    elseif module and (text:find("^\255\254") or text:find("^\254\255")) then
+      return nil, path .. ": it is saved as UTF-16; save it as UTF-8"
     elseif module then
       overlay[module] = { path = path, text = text }
     end
@@ -48,7 +50,7 @@ end
 
 ---@param root string
 ---@param prefix string
----@param found { texts: table<string, string>, folders: string[], count: integer }
+---@param found { texts: table<string, string>, folders: string[], count: integer, size: integer }
 ---@param depth integer
 ---@return string? error
 local function walk(root, prefix, found, depth)
@@ -68,11 +70,14 @@ local function walk(root, prefix, found, depth)
     elseif info and info.type == "file" and M.module_of(path) then
       found.count = found.count + 1
       found.texts[path], err = files.read(folder .. name, M.MAX_FILE)
+      found.size = found.size + #(found.texts[path] or "")
       -- Edits to a linked file happen in the folder that it really lives in.
       table.insert(found.folders, (native.realpath(folder .. name) or folder):match("^(.*/)"))
     end
     if err or found.count > MAX_FILES then
       return err or ("%s holds more than %d scripts"):format(root, MAX_FILES)
+    elseif found.size > MAX_MIB * 2 ^ 20 then
+      return ("%s holds more than %d MiB of scripts"):format(root, MAX_MIB)
     end
   end
 end
@@ -86,7 +91,7 @@ function M.from_folder(folder)
     return {}, nil, {}
   end
   folder = folder:match("^(.-)/*$")
-  local found = { texts = {}, folders = {}, count = 0 }
+  local found = { texts = {}, folders = {}, count = 0, size = 0 }
   local err = walk(folder, "", found, 0)
   if err then
     return nil, err, found.folders
