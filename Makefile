@@ -9,7 +9,7 @@ TIED := exec setpriv --pdeathsig KILL
 # $(call configure,FOLDER,OPTIONS)
 configure = cmake -S . -B $(1) --log-level=WARNING $(2) >/dev/null
 
-.PHONY: all test lint format bench demo cluster clean
+.PHONY: all test soak lint format bench demo cluster clean
 .NOTPARALLEL:
 
 all:
@@ -24,6 +24,11 @@ test:
 	@cmake --build build --parallel $(JOBS)
 	@cmake --build build/sanitize --parallel $(JOBS)
 	@$(TIED) tests/run $(SUITES)
+
+MINUTES ?= 20
+soak: all
+	@tools/install cluster consul moto
+	@export SOAK_MINUTES=$(MINUTES) SOAK_SEED=$(or $(SEED),$$(date +%s)); $(TIED) tests/e2e/run soak
 
 lint:
 	@tools/install build lint

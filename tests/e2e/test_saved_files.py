@@ -33,7 +33,8 @@ return require("moonloop").controller({
     names = { type = "list", help = "A list." },
   },
   reconcilers = function(settings)
-    print("shown " .. require("moonloop.base64").encode(require("moonloop.json").encode({ banner, settings })))
+    local text = require("moonloop.json").encode({ banner, settings })
+    print("shown " .. require("moonloop.base64").encode(text))
     return { { reconcile = function() end } }
   end,
 })
@@ -84,7 +85,8 @@ data:
 FIXTURE_SPEC = """\
 it("loads the fixture", function()
   local objects = require("moonloop.testing").load("mes objets (é).yaml")
-  assert.same({ 2, { name = "a", text = "café\\nnoir\\n" }, "b" }, { #objects, objects[1].data, objects[2].metadata.name })
+  assert.same({ name = "a", text = "café\\nnoir\\n" }, objects[1].data)
+  assert.same({ 2, "b" }, { #objects, objects[2].metadata.name })
 end)
 """
 

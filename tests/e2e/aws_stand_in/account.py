@@ -60,10 +60,16 @@ class Account:
         return group
 
     def allow(self, group, port, cidr, description=MARKER):
+        self._change_rule("AuthorizeSecurityGroupIngress", group, port, cidr, description)
+
+    def revoke(self, group, port, cidr):
+        self._change_rule("RevokeSecurityGroupIngress", group, port, cidr, MARKER)
+
+    def _change_rule(self, action, group, port, cidr, description):
         rule = {"IpProtocol": "tcp", "FromPort": port, "ToPort": port}
         rule |= {"IpRanges.1.CidrIp": cidr, "IpRanges.1.Description": description}
         params = {f"IpPermissions.1.{name}": value for name, value in rule.items()}
-        self._ec2("AuthorizeSecurityGroupIngress", GroupId=group, **params)
+        self._ec2(action, GroupId=group, **params)
 
     def rules(self, group):
         """Sorted, as "tcp 80-80 SOURCE", followed by any description other than the marker."""

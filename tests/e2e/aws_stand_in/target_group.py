@@ -35,6 +35,10 @@ class TargetGroup:
         self._zones[target] = zone
         self._draining.discard(target)
 
+    def clear(self):
+        self._zones.clear()
+        self._draining.clear()
+
     def answer(self, action, params):
         """The result of one of ACTIONS."""
         given = dict(_targets_in(params))

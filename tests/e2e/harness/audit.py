@@ -39,13 +39,17 @@ class Audit:
 
     def since(self, mark):
         """The requests after a mark. A watch counts once, when it starts."""
+        return self.take(mark)[0]
+
+    def take(self, mark):
+        """As `since`, with the mark that follows those requests."""
         self.mark()
-        events = map(json.loads, self._read(mark).splitlines())
-        return [
-            _request(event)
-            for event in events
-            if event["verb"] != "watch" or event["stage"] == "ResponseStarted"
-        ]
+        text = self._read(mark)
+        events = map(json.loads, text.splitlines())
+        counted = (
+            event for event in events if event["verb"] != "watch" or event["stage"] == "ResponseStarted"
+        )
+        return [_request(event) for event in counted], mark + len(text)
 
     def _read(self, start):
         with open(self._path, "rb") as log:

@@ -1,0 +1,104 @@
+"""Two replicas of all four controllers, each behind proxies of its own, and restarted as a kubelet would."""
+
+import os
+import re
+from collections import defaultdict
+
+from harness import LISTEN, Scripts
+
+CONTROLLERS = "export,gateway-status,ingress,tgb"
+LEASE_DURATION = 6
+FLAGS = (
+    "--leader-elect",
+    f"--lease-duration={LEASE_DURATION}",
+    "--lease-renew-deadline=5",
+    "--lease-retry-period=0.5",
+)
+HOOKS = {
+    "export": 'entry = function(value) value.load_balancer_class = "EDITION" return value end',
+    "gateway-status": "status = function(status) return status end",
+    "ingress": 'virtual_service = function(value) value.spec.http[1].name = "EDITION" return value end',
+    "tgb": "targets = function(targets) return targets end",
+}
+SCRIPT_BUG = r".*(attempt to|bad argument|stack overflow|memory limit|CPU).*"
+
+
+class Replicas:
+    def __init__(self, case, world, ledger):
+        self.lost_leases = 0
+        self.scripts = Scripts(case.folder / "scripts")
+        self._case, self._ledger = case, ledger
+        self._editions = 0
+        self._samples = defaultdict(list)  # by process id
+        self.edit()
+        self.all = [self._new(world, registers) for registers in (True, False)]
+
+    def _new(self, world, registers):
+        """A replica that registers services needs a Consul agent to itself, and there is only one."""
+        kubernetes, consul = (
+            self._case.fault_proxy(),
+            self._case.fault_proxy(self._case.cluster.consul_address),
+        )
+        consul.intercept(self.to_consul)
+        settings = {
+            "export.cluster-id": "east",
+            "export.services-enabled": registers,
+            "ingress.system-namespace": world.system,
+            "tgb.cluster-name": "demo",
+            "tgb.aws-vpc-id": world.aws.account.vpc,
+        }
+        env = {**world.aws.environment, "HOME": self._case.folder, "CONSUL_HTTP_ADDR": consul.address}
+        replica = self._case.moonloop(
+            CONTROLLERS,
+            scripts=self.scripts,
+            settings=settings,
+            flags=[*FLAGS, *LISTEN],
+            env=env,
+            via=kubernetes,
+        )
+        replica.kubernetes, replica.consul = kubernetes, consul
+        return replica
+
+    def to_consul(self, request):
+        self._ledger.note_consul(request)
+        return request.forward()
+
+    def edit(self):
+        """Saves a new edition of every controller's hooks."""
+        self._editions += 1
+        self.edition = f"edition-{self._editions}"
+        for name, hook in HOOKS.items():
+            source = f"return {{ {hook} }} -- EDITION".replace("EDITION", self.edition)
+            self.scripts.write_by_rename(f"{name}/hooks.lua", source)
+
+    def revive(self):
+        """Losing the Lease is the only reason for a replica to end by itself."""
+        for replica in self.all:
+            if not replica.running:
+                self._case.assertEqual(replica.returncode, 1)
+                replica.wait_for_log("the Lease was lost")
+                self.lost_leases += 1
+                replica.start()
+
+    def leader(self):
+        """The first replica, if neither leads."""
+        return max(self.all, key=lambda each: each.running and _leads(each))
+
+    def script_bugs(self):
+        return [found[0] for replica in self.all for found in re.finditer(SCRIPT_BUG, replica.log)]
+
+    def sample(self):
+        for replica in filter(lambda each: each.running, self.all):
+            files = len(os.listdir(f"/proc/{replica.pid}/fd"))
+            self._samples[replica.pid].append((replica.memory("RssAnon"), files))
+
+    def usage(self):
+        """For each process now running: its private MiB and its open files, each at every `sample`."""
+        return [list(zip(*self._samples[replica.pid], strict=True)) for replica in self.all]
+
+
+def _leads(replica):
+    try:
+        return replica.metric("leader_election_master_status") == 1
+    except OSError:  # it is exiting
+        return False
