@@ -1,7 +1,9 @@
 -- Which Nodes are listed in Consul, and how.
 
 local annotations = require("export.annotations")
+local conditions = require("moonloop.conditions")
 local json = require("moonloop.json")
+local lists = require("moonloop.lists")
 local moonloop = require("moonloop")
 local selector = require("moonloop.selector")
 local time = require("moonloop.time")
@@ -41,22 +43,12 @@ function M.check_selectors(selectors)
 end
 
 ---@param node ml.Object
----@return table?
-local function ready_condition(node)
-  for _, condition in ipairs(json.array(node.status and node.status.conditions)) do
-    if condition.type == "Ready" then
-      return condition
-    end
-  end
-end
-
----@param node ml.Object
 ---@param grace number
 ---@param listed boolean
 ---@return number time infinite for a healthy Node
 local function usable_until(node, grace, listed)
   local deadline = 0
-  local ready = ready_condition(node)
+  local ready = conditions.find(node.status and node.status.conditions, "Ready")
   if ready and not (node.spec and node.spec.unschedulable) then
     if ready.status == "True" then
       return math.huge
@@ -100,12 +92,9 @@ end
 function M.choose(nodes, selectors, minimum)
   local fallback = {}
   for text in each_selector(selectors) do
-    local matching = {}
-    for _, node in ipairs(nodes) do
-      if selector.matches(text, node.metadata.labels) then
-        matching[#matching + 1] = node
-      end
-    end
+    local matching = lists.filter(nodes, function(node)
+      return selector.matches(text, node.metadata.labels)
+    end)
     if #matching > minimum then
       return matching
     end

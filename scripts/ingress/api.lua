@@ -33,4 +33,15 @@ function M.is_ours(ingress)
   return annotations["networking.knative.dev/ingress.class"] == "istio.ingress.networking.knative.dev"
 end
 
+---The value, or nil where their Go types leave it out: "", 0, or an empty list or map.
+---@generic T
+---@param value T
+---@return T?
+function M.omit_empty(value)
+  if value == "" or value == 0 or (type(value) == "table" and next(value) == nil) then
+    return nil
+  end
+  return value
+end
+
 return M

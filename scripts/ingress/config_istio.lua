@@ -1,6 +1,7 @@
 -- Parses the ConfigMap config-istio, which lists the gateways, and picks those of an Ingress.
 local api = require("ingress.api")
 local json = require("moonloop.json")
+local lists = require("moonloop.lists")
 local moonloop = require("moonloop")
 local selector = require("moonloop.selector")
 local yaml = require("moonloop.yaml")
@@ -110,13 +111,9 @@ end
 ---@param gateways ingress.ConfiguredGateway[]
 ---@return ingress.ConfiguredGateway[]
 local function without_selector(gateways)
-  local found = {}
-  for _, gateway in ipairs(gateways) do
-    if not gateway.selector then
-      found[#found + 1] = gateway
-    end
-  end
-  return found
+  return lists.filter(gateways, function(gateway)
+    return not gateway.selector
+  end)
 end
 
 ---The form with a YAML list under one key.
@@ -229,12 +226,9 @@ end
 function M.select(sides, labels)
   local selected = {}
   for visibility, gateways in pairs(sides) do
-    local matching = {}
-    for _, gateway in ipairs(gateways) do
-      if gateway.selector and selector.matches(gateway.selector, labels) then
-        matching[#matching + 1] = gateway
-      end
-    end
+    local matching = lists.filter(gateways, function(gateway)
+      return gateway.selector and selector.matches(gateway.selector, labels)
+    end)
     selected[visibility] = #matching > 0 and matching or without_selector(gateways)
   end
   return selected

@@ -4,7 +4,7 @@ local certificates = require("ingress.certificates")
 local config_istio = require("ingress.config_istio")
 local copies = require("ingress.copies")
 local gateways = require("ingress.gateways")
-local lists = require("ingress.lists")
+local lists = require("moonloop.lists")
 local moonloop = require("moonloop")
 local names = require("ingress.names")
 local probes = require("ingress.probes")
@@ -45,8 +45,7 @@ end
 local function read_certificates(ctx, spec, visibility)
   local found = {}
   for index, entry in ipairs(specs.tls(spec, visibility)) do
-    local ref =
-      { namespace = lists.omit_empty(entry.secretNamespace), name = lists.omit_empty(entry.secretName) }
+    local ref = { namespace = api.omit_empty(entry.secretNamespace), name = api.omit_empty(entry.secretName) }
     if not ref.namespace or not ref.name then
       error(moonloop.error("Invalid", "an entry of spec.tls lacks its secretName or secretNamespace"))
     end
@@ -137,7 +136,10 @@ end
 local function follow_recreated_owner(ctx, gateway, owner)
   local live = ctx:get(api.GATEWAY, gateway.namespace, gateway.name)
   local references = live and live.metadata.ownerReferences
-  local old, new = lists.find(references, "controller", true), owner.metadata
+  local old = lists.find(references, function(reference)
+    return reference.controller
+  end)
+  local new = owner.metadata
   if live and old and old.kind == owner.kind and old.name == new.name and old.uid ~= new.uid then
     old.uid = new.uid
     ctx:patch(live, { metadata = { ownerReferences = references } })

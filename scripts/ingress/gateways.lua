@@ -1,7 +1,7 @@
 -- Builds the Gateways that an Ingress needs besides the configured ones.
 local api = require("ingress.api")
 local certificates = require("ingress.certificates")
-local lists = require("ingress.lists")
+local lists = require("moonloop.lists")
 local moonloop = require("moonloop")
 local names = require("ingress.names")
 local specs = require("ingress.spec")
@@ -92,7 +92,7 @@ end
 ---@param servers table[]
 ---@return ml.Object
 local function gateway(metadata, service, servers)
-  local selector = lists.omit_empty(service.spec and service.spec.selector)
+  local selector = api.omit_empty(service.spec and service.spec.selector)
   return {
     apiVersion = api.ISTIO_VERSION,
     kind = "Gateway",

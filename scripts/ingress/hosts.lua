@@ -1,5 +1,5 @@
 -- Host names, and the short forms by which they are called inside the cluster.
-local lists = require("ingress.lists")
+local lists = require("moonloop.lists")
 
 local M = {}
 
@@ -44,13 +44,9 @@ end
 ---@param domain string
 ---@return string[]
 function M.in_cluster(hosts, domain)
-  local kept = {}
-  for _, host in ipairs(hosts) do
-    if without(host, ".svc." .. domain) then
-      kept[#kept + 1] = host
-    end
-  end
-  return kept
+  return lists.filter(hosts, function(host)
+    return without(host, ".svc." .. domain)
+  end)
 end
 
 ---@param host string

@@ -1,7 +1,7 @@
 -- What to ask gateway pods, to learn whether they route the current version of an Ingress.
 local api = require("ingress.api")
 local hosts = require("ingress.hosts")
-local lists = require("ingress.lists")
+local lists = require("moonloop.lists")
 local names = require("ingress.names")
 local specs = require("ingress.spec")
 
@@ -53,7 +53,9 @@ end
 ---@param url string
 local function add_pods(targets, service_port, endpoints, url)
   for _, subset in ipairs(endpoints.subsets or {}) do
-    local port = lists.find(subset.ports, "name", service_port.name)
+    local port = lists.find(subset.ports, function(candidate)
+      return candidate.name == service_port.name
+    end)
     if port then
       for _, address in ipairs(subset.addresses or {}) do
         targets[#targets + 1] = { ip = address.ip, port = port.port, url = url }
@@ -72,7 +74,9 @@ function M.targets(gateway, service, endpoints, host)
   for _, server in ipairs(gateway.spec and gateway.spec.servers or {}) do
     local scheme = scheme_of(server)
     local service_port = scheme
-      and lists.find(service.spec and service.spec.ports, "port", server.port.number)
+      and lists.find(service.spec and service.spec.ports, function(candidate)
+        return candidate.port == server.port.number
+      end)
     if service_port then
       local url = ("%s://%s:%d/healthz"):format(scheme, host, service_port.port)
       if not seen[url] then

@@ -1,12 +1,12 @@
 -- Builds the VirtualServices of an Ingress. No two routes share a table, so a hook may edit any one.
 local api = require("ingress.api")
 local hosts = require("ingress.hosts")
-local lists = require("ingress.lists")
+local lists = require("moonloop.lists")
 local moonloop = require("moonloop")
 local names = require("ingress.names")
 local specs = require("ingress.spec")
 
-local omit_empty = lists.omit_empty
+local omit_empty = api.omit_empty
 
 local M = {}
 
@@ -33,9 +33,8 @@ end
 ---@param domain string
 ---@return table[]
 local function destinations(path, domain)
-  local list = {}
-  for index, split in ipairs(path.splits) do
-    list[index] = {
+  return lists.map(path.splits, function(split)
+    return {
       destination = {
         host = ("%s.%s.svc.%s"):format(split.serviceName, split.serviceNamespace, domain),
         port = port_selector(split.servicePort),
@@ -43,8 +42,7 @@ local function destinations(path, domain)
       weight = omit_empty(split.percent),
       headers = set_headers(split.appendHeaders),
     }
-  end
-  return list
+  end)
 end
 
 ---@param path table
@@ -52,16 +50,14 @@ end
 ---@param gateways string[]
 ---@return table[]
 local function matches(path, prefixes, gateways)
-  local list = {}
-  for index, prefix in ipairs(prefixes) do
-    list[index] = {
+  return lists.map(prefixes, function(prefix)
+    return {
       authority = { prefix = prefix },
       gateways = moonloop.copy(omit_empty(gateways)),
       uri = omit_empty(path.path) and { prefix = path.path },
       headers = moonloop.copy(omit_empty(path.headers)),
     }
-  end
-  return list
+  end)
 end
 
 ---@param path table
@@ -98,13 +94,9 @@ end
 ---@param served string[]
 ---@return string[]
 local function served_hosts(rule, served)
-  local kept = {}
-  for _, host in ipairs(rule.hosts or {}) do
-    if lists.contains(served, host) then
-      kept[#kept + 1] = host
-    end
-  end
-  return kept
+  return lists.filter(rule.hosts, function(host)
+    return lists.contains(served, host)
+  end)
 end
 
 ---@param plan ingress.Plan

@@ -1,6 +1,6 @@
 -- Reads the spec of an Ingress.
 local api = require("ingress.api")
-local lists = require("ingress.lists")
+local lists = require("moonloop.lists")
 
 local M = {}
 
@@ -9,11 +9,11 @@ local M = {}
 ---@return table spec
 function M.default(spec)
   for _, rule in ipairs(spec.rules or {}) do
-    rule.visibility = lists.omit_empty(rule.visibility) or api.PUBLIC
+    rule.visibility = api.omit_empty(rule.visibility) or api.PUBLIC
     for _, path in ipairs(rule.http and rule.http.paths or {}) do
       local splits = path.splits or {}
       if #splits == 1 then
-        splits[1].percent = lists.omit_empty(splits[1].percent) or 100
+        splits[1].percent = api.omit_empty(splits[1].percent) or 100
       end
     end
   end
@@ -40,13 +40,9 @@ end
 ---@param visibility? ingress.Visibility
 ---@return table[]
 function M.rules(spec, visibility)
-  local rules = {}
-  for _, rule in ipairs(spec.rules or {}) do
-    if not visibility or rule.visibility == visibility then
-      rules[#rules + 1] = rule
-    end
-  end
-  return rules
+  return lists.filter(spec.rules, function(rule)
+    return not visibility or rule.visibility == visibility
+  end)
 end
 
 ---The hosts of those rules, sorted.
@@ -83,7 +79,7 @@ end
 function M.tls(spec, visibility)
   local entries = {}
   for _, rule in ipairs(M.rules(spec, visibility)) do
-    if not lists.omit_empty(rule.hosts) then
+    if not api.omit_empty(rule.hosts) then
       break
     end
     for _, entry in ipairs(spec.tls or {}) do

@@ -2,20 +2,10 @@
 -- VirtualService, and must equal net-istio's: a digest of the spec as Go's encoding/json writes it.
 local hash = require("moonloop.hash")
 local json = require("moonloop.json")
-local omit_empty = require("ingress.lists").omit_empty
+local lists = require("moonloop.lists")
+local omit_empty = require("ingress.api").omit_empty
 
 local M = {}
-
----@param list table[]?
----@param shape fun(item: table): table
----@return table[]
-local function each(list, shape)
-  local shaped = json.array()
-  for index, item in ipairs(list or {}) do
-    shaped[index] = shape(item)
-  end
-  return shaped
-end
 
 ---@param split table
 ---@return table
@@ -36,7 +26,7 @@ local function path_shape(path)
     { "path", omit_empty(path.path) },
     { "rewriteHost", omit_empty(path.rewriteHost) },
     { "headers", omit_empty(path.headers) },
-    { "splits", each(path.splits, split_shape) },
+    { "splits", lists.map(path.splits, split_shape) },
     { "appendHeaders", omit_empty(path.appendHeaders) },
   })
 end
@@ -47,7 +37,7 @@ local function rule_shape(rule)
   return json.ordered({
     { "hosts", omit_empty(rule.hosts) },
     { "visibility", rule.visibility },
-    { "http", { paths = each(rule.http.paths, path_shape) } },
+    { "http", { paths = lists.map(rule.http.paths, path_shape) } },
   })
 end
 
@@ -66,8 +56,8 @@ end
 ---@return string
 function M.of(spec, ingress)
   local shaped = json.ordered({
-    { "tls", omit_empty(each(spec.tls, tls_shape)) },
-    { "rules", omit_empty(each(spec.rules, rule_shape)) },
+    { "tls", omit_empty(lists.map(spec.tls, tls_shape)) },
+    { "rules", omit_empty(lists.map(spec.rules, rule_shape)) },
     { "httpOption", omit_empty(spec.httpOption) },
   })
   return hash.sha256(json.encode(shaped, { html = true }) .. ingress.namespace .. ingress.name)

@@ -2,6 +2,7 @@
 
 local config = require("lib.consul.config")
 local consul = require("lib.consul")
+local lists = require("moonloop.lists")
 
 local TAG = "kube-service-exporter"
 local CHECK = "NodePort"
@@ -77,11 +78,7 @@ function Registrations:version(service)
 end
 
 function Registrations:is_ours(service)
-  local has = {}
-  for _, tag in ipairs(tags_of(service)) do
-    has[tag] = true
-  end
-  return has[TAG] and has[self.cluster] or false
+  return lists.contains(service.Tags, TAG) and lists.contains(service.Tags, self.cluster)
 end
 
 function Registrations:digest(port)
