@@ -16,6 +16,8 @@ local function nothing_left(err)
   return group.is_gone(err) or err.reason == "InvalidTarget"
 end
 
+---Deletion takes the draining targets too. A binding that stays does not: it comes here at every pass,
+---and must go quiet.
 ---@async
 ---@param ctx ml.Context
 ---@param resolved tgb.Resolved
@@ -30,8 +32,9 @@ local function remove_targets(ctx, resolved)
     targets.forget(ctx, resolved.spec.targetGroupARN)
     local _, err = ctx:try(members.list, members)
     if not err then
-      local changes = plan.make({}, members.listed, (tracking.removable(ctx, resolved)))
-      members:deregister(changes.deregister, nothing_left)
+      local deleted = resolved.binding.metadata.deletionTimestamp ~= nil
+      local listed = deleted and members.listed or plan.present(members.listed)
+      members:deregister(plan.unwanted(listed, {}, (tracking.removable(ctx, resolved))), nothing_left)
     elseif not nothing_left(err) then
       error(err)
     end

@@ -12,30 +12,46 @@ local M = {}
 
 local DRAINING = { draining = true, ["unhealthy.draining"] = true }
 
+---@param listed table<string, aws.TargetHealth> by identity
+---@return table<string, aws.TargetHealth> present those that are not draining
+function M.present(listed)
+  local present = {}
+  for identity, target in pairs(listed) do
+    present[identity] = not DRAINING[target.state] and target or nil
+  end
+  return present
+end
+
+---@param listed table<string, aws.TargetHealth> by identity
+---@param wanted table<string, tgb.Target> by identity
+---@param removable? table<string, boolean> the only identities that may be deregistered
+---@return aws.TargetHealth[] sorted
+function M.unwanted(listed, wanted, removable)
+  local unwanted = {}
+  for identity, target in moonloop.sorted_pairs(listed) do
+    if not wanted[identity] and (not removable or removable[identity]) then
+      unwanted[#unwanted + 1] = target
+    end
+  end
+  return unwanted
+end
+
 ---@param targets tgb.Target[]
 ---@param listed table<string, aws.TargetHealth> by identity
 ---@param removable? table<string, boolean> the only identities that may be deregistered
 ---@return tgb.Plan
 function M.make(targets, listed, removable)
-  ---@type tgb.Plan
-  local plan = { wanted = {}, present = {}, register = {}, deregister = {} }
+  local wanted, present, register = {}, M.present(listed), {}
   for _, target in ipairs(targets) do
-    plan.wanted[elbv2.identity(target)] = target
+    wanted[elbv2.identity(target)] = target
   end
-  for identity, target in moonloop.sorted_pairs(listed) do
-    if not DRAINING[target.state] then
-      plan.present[identity] = target
-      if not plan.wanted[identity] and (not removable or removable[identity]) then
-        table.insert(plan.deregister, target)
-      end
+  for identity, target in moonloop.sorted_pairs(wanted) do
+    if not present[identity] then
+      register[#register + 1] = target
     end
   end
-  for identity, target in moonloop.sorted_pairs(plan.wanted) do
-    if not plan.present[identity] then
-      table.insert(plan.register, target)
-    end
-  end
-  return plan
+  local deregister = M.unwanted(present, wanted, removable)
+  return { wanted = wanted, present = present, register = register, deregister = deregister }
 end
 
 return M

@@ -82,6 +82,16 @@ describe("a binding", function()
       assert.same({}, aws:targets())
     end)
 
+    it("deregisters the draining targets too", function()
+      start(f.binding())
+      aws:take("")
+      delete()
+      assert.same(
+        { { Id = "10.0.1.1", Port = "8080" }, { Id = "10.0.9.9", Port = "80" } },
+        aws:take("Deregister")[1].Targets.member
+      )
+    end)
+
     for _, action in ipairs({ "DescribeTargetHealth", "DeregisterTargets" }) do
       for _, code in ipairs({ "TargetGroupNotFound", "ValidationError", "InvalidTarget" }) do
         it(("goes when %s gives %s"):format(action, code), function()
