@@ -38,13 +38,13 @@ function M.disturbed(ctx, binding)
   return true
 end
 
----Stores `value` if it differs, in the cluster and in `binding`.
+---Stores `value` if it differs, in the cluster and in `binding`. No checkpoint is a blank one.
 ---@async
 ---@param ctx ml.Context
 ---@param binding ml.Object
 ---@param value string
 function M.write(ctx, binding, value)
-  if M.stored(binding) ~= value then
+  if (M.stored(binding) or "") ~= value then
     local annotations = { [VALUE] = value, [TIMESTAMP] = ("%d"):format(time.now()) }
     -- Not the rest of the answer: its generation may be newer than the spec that this pass has.
     local patched = ctx:patch(binding, { metadata = { annotations = annotations } })

@@ -147,9 +147,7 @@ local function refuse(ctx, resolved)
     networking.withdraw(ctx, resolved)
   end
   -- By the time it has a group again, that group may hold anything.
-  if checkpoint.stored(resolved.binding) then
-    checkpoint.write(ctx, resolved.binding, "")
-  end
+  checkpoint.write(ctx, resolved.binding, "")
   if resolved.gone then
     error(resolved.gone)
   end

@@ -52,6 +52,16 @@ describe("a pass", function()
     assert.same({ ONE }, aws:targets())
   end)
 
+  it("leaves draining targets alone while the Service is missing", function()
+    local t = start()
+    t:delete(f.service())
+    t:advance(1)
+    aws:take("")
+    t:restart()
+    t:advance(1)
+    assert.same({ { [ONE] = "draining" }, {} }, { states, aws:take_writes() })
+  end)
+
   for reason, fault in pairs({
     FailedAddFinalizer = { verb = "patch", kind = f.BINDING, subresource = false },
     FailedUpdateStatus = { verb = "patch", kind = f.BINDING, subresource = "status" },
@@ -92,6 +102,16 @@ describe("a pass", function()
   end
 
   describe("with a checkpoint", function()
+    it("does not blank one that was never stored", function()
+      local stored = {}
+      for _, write in ipairs(start().writes) do
+        local annotations = write.body.metadata and write.body.metadata.annotations or {}
+        stored[#stored + 1] = annotations[f.CHECKPOINT]
+      end
+      assert.equal(1, #stored)
+      assert.matches("/", stored[1])
+    end)
+
     it("writes nothing and lists no targets after a restart", function()
       local t = start()
       local writes, events = #t.writes, #t.events
@@ -209,7 +229,7 @@ describe("a pass", function()
       assert.same(closed("Elb.RegistrationInProgress", "Target registration is in progress"), gate())
       t:advance(16)
       assert.same(closed("Elb.InitialHealthChecking", "initial"), gate())
-      assert.same({ "" }, { f.checkpoint(t), t:get(f.BINDING, "shop", "web").status })
+      assert.same({}, { f.checkpoint(t), t:get(f.BINDING, "shop", "web").status })
       states[ONE] = "healthy"
       t:advance(16)
       assert.same({ type = f.GATE, status = "True", lastTransitionTime = gate().lastTransitionTime }, gate())
