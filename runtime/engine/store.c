@@ -48,7 +48,7 @@ void ml_store_free(ml_store *store)
     free(store);
 }
 
-const char *ml_store_get(const ml_store *store, const char *key)
+static const char *look_up(const ml_store *store, const char *key)
 {
     for (; store; store = store->base) {
         const slot *found = ml_map_get(&store->slots, key);
@@ -60,6 +60,13 @@ const char *ml_store_get(const ml_store *store, const char *key)
         return expired ? NULL : found->value;
     }
     return NULL;
+}
+
+const char *ml_store_get(ml_store *store, const char *key)
+{
+    if (store->base && !ml_map_get(&store->slots, key))
+        ml_store_set(store, key, look_up(store->base, key), INFINITY);
+    return look_up(store, key);
 }
 
 static void expire(void *data)
