@@ -15,6 +15,7 @@ typedef struct {
     const ml_view *view; /* NULL for a singleton */
     ml_map namespaces;   /* empty for all */
     ml_map names;        /* empty for all */
+    char *labels;        /* the selector's text */
     ml_selector *selector;
     ml_queue_options queue;
     double every, timeout;
@@ -41,5 +42,7 @@ ml_program *ml_program_hold(ml_program *program);
 void ml_program_release(ml_program *program);
 
 bool ml_reconciler_covers(const ml_reconciler_spec *spec, const char *key, const ml_object *object);
+/* Whether both are sure to cover the same objects, of the same caches. Either may be NULL. */
+bool ml_reconciler_same_scope(const ml_reconciler_spec *a, const ml_reconciler_spec *b);
 
 #endif

@@ -1,6 +1,7 @@
 #include "moonloop/program.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static void read_set(ml_json list, ml_map *set)
 {
@@ -24,10 +25,10 @@ static int add_reconciler(ml_program *program, ml_json plan, ml_error *error)
         ml_realloc(program->reconcilers, (program->count + 1) * sizeof(ml_reconciler_spec));
     ml_reconciler_spec *spec = &program->reconcilers[program->count++];
     char *kind = ml_json_strdup(ml_json_get(plan, "kind"));
-    char *labels = ml_json_strdup(ml_json_get(plan, "labels"));
     *spec = (ml_reconciler_spec){
         .name = ml_json_strdup(ml_json_get(plan, "name")),
         .label = ml_json_strdup(ml_json_get(plan, "label")),
+        .labels = ml_json_strdup(ml_json_get(plan, "labels")),
         .view = kind ? ml_map_get(&program->views, kind) : NULL,
         .queue = {(unsigned)number(plan, "concurrency"), number(plan, "debounce"),
                   number(plan, "backoff_base"), number(plan, "backoff_max")},
@@ -39,11 +40,10 @@ static int add_reconciler(ml_program *program, ml_json plan, ml_error *error)
     };
     read_set(ml_json_get(plan, "namespaces"), &spec->namespaces);
     read_set(ml_json_get(plan, "names"), &spec->names);
-    int rc = labels ? ml_selector_parse(labels, &spec->selector, error) : 0;
+    int rc = spec->labels ? ml_selector_parse(spec->labels, &spec->selector, error) : 0;
     if (!spec->name || (kind && !spec->view))
         rc = ml_fail(error, "a reconciler needs a name, and a watch of its kind");
     free(kind);
-    free(labels);
     return rc;
 }
 
@@ -86,6 +86,7 @@ void ml_program_release(ml_program *program)
         ml_selector_free(spec->selector);
         free(spec->name);
         free(spec->label);
+        free(spec->labels);
     }
     free(program->reconcilers);
     ml_map_clear(&program->views, close_view);
@@ -112,4 +113,23 @@ bool ml_reconciler_covers(const ml_reconciler_spec *spec, const char *key, const
            (ml_map_count(&spec->names) == 0 || ml_map_get(&spec->names, ml_key_name(key))) &&
            (!spec->selector ||
             ml_selector_matches(spec->selector, ml_object_meta(object, "labels")));
+}
+
+static bool same_set(const ml_map *a, const ml_map *b)
+{
+    ML_MAP_EACH (a, node)
+        if (!ml_map_get(b, ml_map_key(node)))
+            return false;
+    return ml_map_count(a) == ml_map_count(b);
+}
+
+bool ml_reconciler_same_scope(const ml_reconciler_spec *a, const ml_reconciler_spec *b)
+{
+    if (!a || !b || !a->view || !b->view || a->view->count != b->view->count)
+        return false;
+    for (size_t i = 0; i < a->view->count; i++)
+        if (a->view->caches[i] != b->view->caches[i])
+            return false;
+    return same_set(&a->namespaces, &b->namespaces) && same_set(&a->names, &b->names) &&
+           strcmp(a->labels ? a->labels : "", b->labels ? b->labels : "") == 0;
 }

@@ -190,7 +190,10 @@ static void inherit(ml_key *key, const ml_reconciler *base)
 void ml_reconciler_adopt(ml_reconciler *reconciler, const ml_reconciler_spec *spec)
 {
     const ml_controller_options *options = &reconciler->controller->options;
-    drop_uncovered(reconciler, spec);
+    /* Most edits keep the scope, and then the swap need not look at a single object. */
+    bool rescoped = !ml_reconciler_same_scope(reconciler->spec, spec);
+    if (rescoped)
+        drop_uncovered(reconciler, spec);
     reconciler->spec = spec;
     ml_meters_free(reconciler->meters);
     reconciler->meters = spec && !options->traced && spec->label ? ml_meters_new(reconciler) : NULL;
@@ -199,7 +202,7 @@ void ml_reconciler_adopt(ml_reconciler *reconciler, const ml_reconciler_spec *sp
     ml_queue_configure(reconciler->queue, &spec->queue);
     if (!spec->view)
         key_for(reconciler, "");
-    else if (!spec->departures_only)
+    else if (rescoped && !spec->departures_only)
         ml_view_each(spec->view, NULL, NULL, add_if_covered, reconciler, NULL);
 
     const ml_reconciler *base =

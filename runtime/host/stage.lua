@@ -69,7 +69,7 @@ function Stage:reconcilers()
   return list
 end
 
----The next report on one of these keys. Others are of passes that woke each other, or were given up on.
+---The next report on one of these keys. Others are of passes that were given up on.
 ---@async
 ---@param reconciler string
 ---@param pending table<string, true>

@@ -183,6 +183,8 @@ end
 ---@return string? refusal
 ---@return boolean? forceable
 function Supervisor:prepare(unit, overlay, rehearse)
+  -- Each reload loads the runtime's Lua twice. A process that is never edited keeps nothing.
+  native.keep_compiled()
   local script, err =
     self.setup:load(unit.name, overlay, self.engine, { dry_run = self.dry_run, details = self.dry_run })
   if not script then

@@ -46,22 +46,26 @@ def await_swap(process):
 
 def measure(cluster, kube, flags, save, objects, edits):
     save(greeter())
+    # With scripts saved from an earlier size, it would start on those, and swap once unasked.
+    kube.delete(new_object("v1/ConfigMap", "default", "scripts-status"))
     command = [BINARY, "run", "--controllers", "greeter", "--log-format", "json", *flags]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    times = []
+    times, cpu = [], []
     with subprocess.Popen(command, env=cluster.environment(), **pipes) as process:
         try:
             eventually(lambda: len(kube.list("v1/ConfigMap", "default", "child")) == objects, timeout=900)
             time.sleep(1)
             for number in range(edits):
                 await_rest(process)
-                started = time.perf_counter()
+                used, started = cpu_time(process), time.perf_counter()
                 save(greeter(top=f"-- {objects} {number}"))
                 await_swap(process)
                 times.append((time.perf_counter() - started) * 1000)
+                cpu.append((cpu_time(process) - used) * 1000)
         finally:
             process.terminate()
-    return {"median_ms": round(statistics.median(times), 1), "max_ms": round(max(times), 1)}
+    figures = {"median_ms": statistics.median(times), "max_ms": max(times), "cpu_ms": statistics.median(cpu)}
+    return {name: round(value, 1) for name, value in figures.items()}
 
 
 def main():

@@ -19,12 +19,12 @@ return moonloop.controller({{
       labels = "greet",
       {keys}
       reconcile = function(ctx, account)
-        local meta = account.metadata
+        local meta, child = account.metadata, {{ child = "" }}
         {body}
         ctx:apply({{
           apiVersion = "v1",
           kind = "ConfigMap",
-          metadata = {{ name = meta.name .. "{suffix}", namespace = meta.namespace, labels = {{ child = "" }} }},
+          metadata = {{ name = meta.name .. "{suffix}", namespace = meta.namespace, labels = child }},
           data = {{ text = {text} }},
         }})
         ctx:prune("v1/ConfigMap")

@@ -120,7 +120,8 @@ class Refusals(reloading.TestCase):
 
     def test_a_wait_that_the_running_scripts_share_does_not_block_an_edit(self):
         with socket.create_server(("127.0.0.1", 0)) as silent:
-            wait = f'if meta.name == "slow" then ctx:http({{ url = "http://127.0.0.1:{silent.getsockname()[1]}" }}) end'
+            url = f"http://127.0.0.1:{silent.getsockname()[1]}"
+            wait = f'if meta.name == "slow" then ctx:http({{ url = "{url}" }}) end'
             self.add_account("slow")
             moonloop = self.running("--rehearsal-timeout", "6s", source=greeter(body=wait))
             self.edit(greeter("hi", body=wait))

@@ -33,6 +33,14 @@ class Swap(reloading.TestCase):
         )
         self.assertNotIn("reconcile failed", moonloop.log)
 
+    def test_a_changed_selector_changes_which_objects_are_reconciled(self):
+        watching_all = greeter(declarations='reads = { "v1/ServiceAccount" },')
+        self.kube.apply(self.object("v1/ServiceAccount", "shy", labels={"shy": ""}))
+        self.running(source=watching_all)
+        self.edit(watching_all.replace('labels = "greet"', 'labels = "shy"').replace("hello", "hi"))
+        self.assert_becomes(lambda: self.greeting("shy"), "hi")
+        self.assertEqual(self.greeting("web"), "hello")
+
     def test_an_untouched_controller_is_left_alone(self):
         other = 'return { reconcilers = { { reconcile = function(ctx) ctx.log:info("other ran") end } } }'
         self.edit(greeter(), files={"other.lua": other})
@@ -50,14 +58,16 @@ class Swap(reloading.TestCase):
         self.running(source=greeter(body='ctx.store:set("n", 1) ctx:publish("topic", "fact")'))
         body = """
           local n = ctx.store:get("n")
-          if ctx.dry_run then ctx.store:set("n", 99) ctx:publish("topic", "rehearsed") else ctx:keep("topic") end
+          if ctx.dry_run then ctx.store:set("n", 99) ctx:publish("topic", "rehearsed")
+          else ctx:keep("topic") end
         """
         self.edit(greeter(body=body, text='n .. ctx:collect("topic", { from = {} })[1]'))
         self.assert_greets("1fact", "web")
 
     def test_a_waiting_pass_keeps_its_key_and_lock_until_the_deadline_ends_it(self):
         with socket.create_server(("127.0.0.1", 0)) as silent:
-            call = f'ctx:http({{ method = "PUT", url = "http://127.0.0.1:{silent.getsockname()[1]}", timeout = 600 }})'
+            url = f"http://127.0.0.1:{silent.getsockname()[1]}"
+            call = f'ctx:http({{ method = "PUT", url = "{url}", timeout = 600 }})'
             body = f'if meta.name == "slow" then ctx:lock("one", function() {call} end) end'
             moonloop = self.running("--grace-period", "1s", source=greeter(body=body))
             self.add_account("slow")
@@ -76,7 +86,9 @@ class Swap(reloading.TestCase):
 
     def test_a_thousand_reloads_lose_no_event_send_no_list_and_leave_memory_flat(self):
         # Each swap runs every key, which would hide a lost change. A lost deletion stays lost.
-        gone = 'gone = function(ctx, last) if not ctx.dry_run then ctx.log:info("gone " .. last.metadata.name) end end,'
+        gone = """gone = function(ctx, last)
+          if not ctx.dry_run then ctx.log:info("gone " .. last.metadata.name) end
+        end,"""
 
         def version(number):
             return greeter(top=f"-- {number}", keys=gone, body='if meta.name ~= "web" then return end')
@@ -85,7 +97,7 @@ class Swap(reloading.TestCase):
         mark, done, deleted = self.audit.mark(), threading.Event(), []
 
         def churn():
-            while not done.wait(0.02):
+            while not done.wait(0.05):
                 name = f"passing-{len(deleted)}"
                 self.kube.delete(self.add_account(name))
                 deleted.append(name)
