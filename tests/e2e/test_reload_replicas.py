@@ -79,6 +79,17 @@ class Starting(reloading.TestCase):
         moonloop.start()
         self.assert_greets("hi", "web")
 
+    def test_an_edit_that_hangs_the_process_is_not_tried_for_ever(self):
+        moonloop = self.running("--rehearsal-timeout", "1s")
+        moonloop.stop()
+        self.edit(greeter(top='local _ = ("a"):rep(200):find(("a*"):rep(20) .. "b")'))
+        moonloop.start()
+        harness.eventually(lambda: self.records()["groups"]["greeter"]["judging"])
+        moonloop.kill()
+        moonloop.start()
+        moonloop.wait_for_log("reload rejected.*hung or died")
+        self.assert_greets("hello", "new")
+
     def test_scripts_that_fill_a_configmap_are_saved(self):
         moonloop = self.running()
         source = greeter("big")

@@ -16,6 +16,7 @@ local tables = require("moonloop.internal.tables")
 ---@field previous? string the one before it
 ---@field verdict? host.SavedVerdict on the ConfigMap
 ---@field trial? host.SavedVerdict on the proposal
+---@field judging? string an edit that a new leader has begun to judge
 ---@field refusal? host.SavedVerdict the latest
 
 ---@class host.Member
@@ -130,6 +131,19 @@ function M.update_status(maps, change, leader)
     change(status)
     object.data[STATUS_KEY] = json.encode(status, { indent = 2 })
   end, leader))
+end
+
+---A write that only the group's leader may make.
+---@async
+---@param maps host.ConfigMaps
+---@param name string
+---@param change fun(group: host.Group, status: host.Status)
+---@return host.Status
+function M.update_group(maps, name, change)
+  return M.update_status(maps, function(status)
+    status.groups[name] = status.groups[name] or {}
+    change(status.groups[name], status)
+  end, true)
 end
 
 ---@param names string[] controllers

@@ -28,6 +28,9 @@ local worker = require("host.configmap.worker")
 ---@field saved? string the version whose saved copy it has seen to
 ---@field problem? string with the accepted scripts, on this replica
 ---@field announced? string the version that `moonloop status` is told
+---@field settled? boolean as the leader, it has dealt with all that it found unjudged
+---@field claimed? string the edit that it has said it is judging
+---@field waiting_since? number for another replica to finish judging
 ---@field uid? string of the ConfigMap
 ---@field leaving? boolean
 ---@field attending? boolean the roster's task runs
@@ -187,19 +190,18 @@ function Replica:save(view)
   if not self.unsaved and accepted and (self.saved == version or accepted ~= version) then
     return
   end
-  local status = records.update_status(self.maps, function(status)
-    local group = status.groups[self.group] or {}
+  local status = records.update_group(self.maps, self.group, function(group, status)
     -- Without leader election every replica judges, and the first verdict stands.
     if not (group.accepted and (group.verdict or {}).edit == (verdict or {}).edit) then
       group.previous = group.accepted ~= version and group.accepted or group.previous
       group.accepted, group.verdict = version, verdict
       group.refusal = verdict and not verdict.accepted and verdict or group.refusal
     end
-    status.groups[self.group] = group
+    group.judging = not self.unsaved and group.judging or nil
     if group.accepted == version then
       records.reserve(status, version)
     end
-  end, true)
+  end)
   if status.groups[self.group].accepted == version then
     records.save(self.maps, status, version, self.layers.running.configmap)
     self.saved = version
@@ -214,13 +216,35 @@ function Replica:try_proposal(view)
   local object = self.proposals:objects()[1] and records.get(self.maps, records.PROPOSAL)
   local edit = object and edits.read(object)
   if edit and edit.id ~= (view.group.trial or {}).edit then
-    local verdict = self:judge(edit, true)
-    records.update_status(self.maps, function(status)
-      local group = status.groups[self.group] or {}
-      group.trial, group.refusal = verdict, not verdict.accepted and verdict or group.refusal
-      status.groups[self.group] = group
-    end, true)
+    local verdict = self:judge(self:claim(view, edit), true)
+    records.update_group(self.maps, self.group, function(group)
+      group.trial, group.judging = verdict, nil
+      group.refusal = not verdict.accepted and verdict or group.refusal
+    end)
   end
+end
+
+---An edit that a new leader finds unjudged may be what ended the last one, with a loop that no hook can
+---stop. So it says that it is judging, and whoever finds that said, with no verdict to follow, refuses.
+---@async
+---@param view host.View
+---@param edit host.Edit
+---@return host.Edit
+function Replica:claim(view, edit)
+  if self.settled or self.claimed == edit.id then
+    return edit
+  elseif view.group.judging ~= edit.id then
+    self.claimed = edit.id
+    records.update_group(self.maps, self.group, function(group)
+      group.judging = edit.id
+    end)
+    return edit
+  end
+  self.waiting_since = self.waiting_since or native.monotonic()
+  local overdue = native.monotonic() - self.waiting_since > self.supervisor.rehearsal_timeout
+  failure.check(overdue, ("another replica has begun to judge version %s"):format(edit.version))
+  edit.overlay, edit.error = nil, "a replica hung or died while it was judging these scripts"
+  return edit
 end
 
 ---@async
@@ -228,14 +252,15 @@ function Replica:step()
   local view = self:look()
   -- With no records to share, each replica judges for itself.
   local alone = self.supervisor.dry_run or view.unusable ~= nil
-  local leads = self.supervisor.engine:leads()
+  local leads = self.supervisor.engine:leads() and not alone
   if not alone and not self.unsaved then
     self:follow(view)
   end
   if (alone or leads) and view.edit and view.edit.id ~= (self.verdict or {}).edit then
-    self.verdict, self.unsaved = self:judge(view.edit), not alone
+    local news = leads and view.edit.version ~= self.version
+    self.verdict, self.unsaved = self:judge(news and self:claim(view, view.edit) or view.edit), leads
   end
-  if leads and not alone then
+  if leads then
     self:save(view)
   end
   -- Only now, so that whoever waits for it knows that the scripts are saved.
@@ -243,8 +268,9 @@ function Replica:step()
   if self.attending then
     self.roll:put("")
   end
-  if leads and not alone then
+  if leads then
     self:try_proposal(view)
+    self.settled = self.proposals:state().listed
   end
 end
 
