@@ -130,6 +130,7 @@ bool ml_reconciler_same_scope(const ml_reconciler_spec *a, const ml_reconciler_s
     for (size_t i = 0; i < a->view->count; i++)
         if (a->view->caches[i] != b->view->caches[i])
             return false;
-    return same_set(&a->namespaces, &b->namespaces) && same_set(&a->names, &b->names) &&
+    return a->departures_only == b->departures_only && same_set(&a->namespaces, &b->namespaces) &&
+           same_set(&a->names, &b->names) &&
            strcmp(a->labels ? a->labels : "", b->labels ? b->labels : "") == 0;
 }

@@ -23,7 +23,7 @@ local function essence(object)
   if not object then
     return nil
   end
-  local copy = tables.copy(object)
+  local copy = tables.copy(object) --[[@as table]]
   local meta = copy.metadata
   copy.apiVersion, copy.kind, meta.name, meta.namespace = nil, nil, nil, nil
   for _, field in ipairs(BOOKKEEPING) do

@@ -44,7 +44,7 @@ function M.load(options)
     handle:close()
     return nil, manifest.error, manifest
   end
-  return setmetatable({ name = name, handle = handle, manifest = manifest, overlay = overlay }, Script)
+  return (setmetatable({ name = name, handle = handle, manifest = manifest, overlay = overlay }, Script))
 end
 
 ---Starts its watches, sharing those that are open already.

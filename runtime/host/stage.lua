@@ -47,7 +47,7 @@ function M.open(options)
     options.engine:controller({ name = options.name, rehearsal = true, base = options.base }, reports)
   controller:install(script.handle, 0)
   local self = { script = script, controller = controller, reports = reports, patience = options.patience }
-  return setmetatable(self, Stage)
+  return (setmetatable(self, Stage))
 end
 
 function Stage:close()

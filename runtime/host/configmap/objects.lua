@@ -32,7 +32,7 @@ end
 ---@async
 ---@param suffix string
 ---@param request table the method, and more of what `engine:request` takes
----@param expected table<integer, true> statuses that are no failure
+---@param expected table<integer, boolean?> statuses that are no failure
 ---@return ml.Object? reply nil for one of those
 function ConfigMaps:send(suffix, request, expected)
   request.kind, request.namespace = KIND, self.namespace

@@ -50,7 +50,8 @@ end
 ---@async
 function Session:refresh()
   local status, unusable = records.status(self.maps)
-  self.status = failure.check(not unusable and status, unusable)
+  failure.check(not unusable, unusable)
+  self.status = status
 end
 
 ---Reads the status until `done` is true.

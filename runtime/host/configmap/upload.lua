@@ -52,15 +52,15 @@ end
 ---@async
 ---@param session host.Session
 ---@param version string
----@return host.Edit?
+---@return boolean
 local function already_there(session, version)
   local object = session.maps:get("")
   local edit = object and edits.read(object)
-  local refusal, awaited = nil, true
-  if edit and edit.version == version then
-    refusal, awaited = session:progress(edit, "verdict")
+  if not edit or edit.version ~= version then
+    return false
   end
-  return not (refusal or awaited) and edit or nil
+  local refusal, awaited = session:progress(edit, "verdict")
+  return not (refusal or awaited)
 end
 
 ---Puts the ConfigMap back, unless someone has edited it since.
