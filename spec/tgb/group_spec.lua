@@ -82,6 +82,13 @@ describe("a binding", function()
       assert.same({}, aws:targets())
     end)
 
+    it("stays while STS calls its role malformed, which says nothing of its group", function()
+      aws.faults.AssumeRole = { code = "ValidationError" }
+      start(f.binding("web", { iamRoleArnToAssume = "role" }))
+      assert.is_table(delete())
+      assert.matches("ValidationError", f.event(t, "FailedCleanup"))
+    end)
+
     it("deregisters the draining targets too", function()
       start(f.binding())
       aws:take("")

@@ -88,8 +88,15 @@ local function cached(ctx, key, margin, fetch)
   return ctx:lock(key, renew)
 end
 
+---A code from STS, such as ValidationError, must not pass for an answer to the call that needed it.
+---@param err ml.Error
+---@return ml.Error
+local function unavailable(err)
+  return err.reason == "NoCredentials" and err or moonloop.error("NoCredentials", tostring(err))
+end
+
 ---Calls `fn` with credentials: those of `role`, or else the process's own. If AWS rejects them before
----their time, it gets new ones and calls `fn` once more.
+---their time, it gets new ones and calls `fn` once more. With none, the reason is NoCredentials.
 ---@async
 ---@generic T
 ---@param ctx ml.Context
@@ -115,7 +122,7 @@ function M.with(ctx, config, role, fn)
   for _ = 1, 2 do
     local credentials, missing = cached(ctx, store_key(role), role and ROLE_MARGIN or OWN_MARGIN, fetch)
     if not credentials then
-      return nil, missing
+      return nil, unavailable(assert(missing))
     end
     result, err = fn(credentials)
     if not (err and REJECTED[err.reason]) then
