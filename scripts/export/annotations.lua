@@ -54,11 +54,11 @@ local function to_doubles(container)
 end
 
 ---@param text string
----@return table?
+---@return any attributes an object, or null
 local function attributes(text)
   local value = json.decode(text)
   if value ~= nil and value == json.null then
-    return {}
+    return value
   end
   return json.type(value) == "object" and to_doubles(value) and value or nil
 end
@@ -80,7 +80,7 @@ end
 ---@field listen_port? integer
 ---@field backend_protocol "tcp"|"http"
 ---@field proxy_protocol boolean
----@field custom_attrs table
+---@field custom_attrs any an object, or null
 ---@field ingress? { namespace: string, name: string, port_name: string }
 
 ---@param service ml.Object

@@ -11,6 +11,7 @@ local M = {}
 ---@field name string
 ---@field port_name string
 ---@field id_prefix? string
+---@field null_attrs? boolean empty attributes are written as null; hooks always get a table
 ---@field value export.Value
 
 ---@param service ml.Object
@@ -38,7 +39,7 @@ end
 ---@return export.Entry[]
 function M.build(service, options, cluster, ingress_port)
   local namespace, name = service.metadata.namespace, service.metadata.name
-  local entries = {}
+  local entries, null_attrs = {}, options.custom_attrs == json.null
   for i, port in ipairs(ports_of(service)) do
     local port_name = (port.name or "") ~= "" and port.name or tostring(port.port)
     local node_port = ingress_port or port.nodePort or 0
@@ -48,6 +49,7 @@ function M.build(service, options, cluster, ingress_port)
       name = name,
       port_name = port_name,
       id_prefix = options.id_prefix,
+      null_attrs = null_attrs,
       value = values.trim({
         ClusterName = cluster,
         port = node_port,
@@ -60,7 +62,7 @@ function M.build(service, options, cluster, ingress_port)
         load_balancer_class = options.class,
         load_balancer_listen_port = options.listen_port,
         ingress_sni = ingress_port and ("%s.%s.%s.local"):format(sni_label, name, namespace),
-        custom_attrs = moonloop.copy(options.custom_attrs),
+        custom_attrs = null_attrs and {} or moonloop.copy(options.custom_attrs),
       }),
     }
   end

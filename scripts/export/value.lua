@@ -112,7 +112,8 @@ function M.encode(entry)
     end
   end
   hashed.CustomAttrs = value.custom_attrs or {}
-  members[#members + 1] = { "custom_attrs", hashed.CustomAttrs }
+  local is_null = entry.null_attrs and next(hashed.CustomAttrs) == nil
+  members[#members + 1] = { "custom_attrs", is_null and json.null or hashed.CustomAttrs }
   members[1][2] = struct_hash.of("ExportedService", hashed, INTEGER_SIZES)
   return json.encode(json.ordered(members))
 end

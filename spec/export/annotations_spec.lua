@@ -62,7 +62,7 @@ describe("export.annotations", function()
     end)
 
     for text, expected in pairs({
-      ["null"] = "{}",
+      ["null"] = "null",
       [' {"b":[],"a":{},"c":null} '] = '{"a":{},"b":[],"c":null}',
       ['{"a":1,"a":2}'] = '{"a":2}',
       ['{"n":[1.0,1e2,0.0000001,1e21]}'] = '{"n":[1,100,1e-7,1e+21]}',

@@ -18,6 +18,13 @@ describe("export.value", function()
       assert.equal(PLAIN, values.encode(entry()))
     end)
 
+    it("writes null attributes as null, unless a hook fills them", function()
+      local null = entry({ ["custom-attrs"] = "null" })
+      assert.equal((PLAIN:gsub("{}", "null")), values.encode(null))
+      null.value.custom_attrs.team = "a"
+      assert.matches('"custom_attrs":{"team":"a"}}', values.encode(null), 1, true)
+    end)
+
     it("keeps the order of the fields", function()
       local service = fixtures.service("web", 31001, {
         ["custom-attrs"] = '{"b":1,"a":2}',
