@@ -76,6 +76,7 @@ return moonloop.controller({
       when = api.is_ours,
       finalizer = "ingresses.networking.internal.knative.dev",
       shared_finalizer = true,
+      before_finalizer = config.get,
       finalizer_events = {
         added = "FinalizerUpdate",
         removed = "FinalizerUpdate",

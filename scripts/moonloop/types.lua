@@ -65,6 +65,7 @@
 ---@field when? fun(object: any, settings: table): any which objects are ours
 ---@field finalizer? string
 ---@field finalize? async fun(ctx: ml.Context, object: any)
+---@field before_finalizer? async fun(ctx: ml.Context, object: any) raise to put off adding it
 ---@field finalizer_events? ml.FinalizerEvents
 ---@field shared_finalizer? boolean other programs use this finalizer too
 ---@field retired_finalizers? string[] finalizers to remove wherever they are found

@@ -250,10 +250,10 @@ end)
 describe("the configuration", function()
   local EDGE = { ["gateway.edge.main"] = "lb.edge.svc.cluster.local" }
 
-  it("is waited for at the start", function()
+  it("is waited for at the start, with nothing written", function()
     local invalid = fixtures.config("config-network", { ["cluster-local-domain-tls"] = "yes" })
     local t = scenario.start({ invalid, fixtures.ingress("shop") }, { allow_errors = { "NotConfigured" } })
-    assert.is_nil(t:get(INGRESS, "store", "shop").status)
+    assert.same({}, t.writes)
     assert.matches("must be enabled or disabled", t.logs[1].fields.error)
     change(t, fixtures.config("config-network", { ["cluster-local-domain-tls"] = "Disabled" }))
     assert.equal("True", ready(t, "shop"))

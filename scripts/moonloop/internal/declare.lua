@@ -47,6 +47,7 @@ local NEEDS_KIND = {
   when = schema.fn,
   finalizer = schema.string,
   finalize = schema.fn,
+  before_finalizer = schema.fn,
   finalizer_events = schema.table,
   shared_finalizer = schema.boolean,
   retired_finalizers = schema.strings,
@@ -100,6 +101,8 @@ local function check_reconciler(where, given)
     error(where .. ": a reconciler's kind must be watched, so cache cannot be false", 0)
   elseif (given.finalizer == nil) ~= (given.finalize == nil) then
     error(where .. ": finalizer and finalize go together", 0)
+  elseif given.before_finalizer and not given.finalizer then
+    error(where .. ": before_finalizer needs a finalizer", 0)
   elseif given.name and not fits_label(given.name) then
     error(("%s: name %q must be at most 63 letters, digits, dots and dashes"):format(where, given.name), 0)
   end

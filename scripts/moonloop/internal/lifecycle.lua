@@ -163,6 +163,9 @@ local function attend(ctx, object, was_ours)
   elseif deleting and (reconciler.finalizer or being_collected(object)) then
     core.probe(nil)
   elseif reconciler.finalizer and not held then
+    if reconciler.before_finalizer then
+      reconciler.before_finalizer(ctx, reads.tidy(object))
+    end
     -- It may have changed meanwhile, so it is judged afresh.
     return attend(ctx, finalizers.set(ctx, reconciler.finalizer, true), true)
   else

@@ -49,6 +49,23 @@ describe("a finalizer", function()
     assert.same({ "gone", { "reconcile", "finalize" } }, { finalizers(t), seen(t) })
   end)
 
+  it("is put off for as long as before_finalizer raises", function()
+    local function before_finalizer(_, live)
+      assert(not live.spec.early, "too early")
+    end
+    local keys = { finalizer = FINALIZER, before_finalizer = before_finalizer }
+    local t = start(keys, { widget({ early = true }) }, { allow_errors = { "too early" } })
+    assert.same({}, wrote(t))
+    t:apply(widget({}))
+    assert.same({ { FINALIZER }, { "reconcile" } }, { finalizers(t), seen(t) })
+  end)
+
+  it("must be declared for before_finalizer", function()
+    assert.error_matches(function()
+      start({ before_finalizer = is_ours })
+    end, "before_finalizer needs a finalizer")
+  end)
+
   it("stays while finalize fails or asks to run again", function()
     local t = start({ finalizer = FINALIZER }, { widget({ stuck = true }) })
     t:expect_error("cannot clean up")
