@@ -127,23 +127,32 @@ local function copy_secrets(ctx, plan, namespace)
   end
 end
 
----An owner that is deleted and made again has a new uid. Its Gateway is handed over to it, so that
----the garbage collector does not interrupt traffic.
+---Whom to apply a Gateway for. One that exists with no owner keeps none, since only the spec is
+---repaired. One whose owner was deleted and made again is handed to the new one, so that the garbage
+---collector does not interrupt traffic.
 ---@async
 ---@param ctx ml.Context
 ---@param gateway ml.Metadata
 ---@param owner ml.Object
-local function follow_recreated_owner(ctx, gateway, owner)
+---@return ml.Object|false
+local function settle_owner(ctx, gateway, owner)
   local live = ctx:get(api.GATEWAY, gateway.namespace, gateway.name)
-  local references = live and live.metadata.ownerReferences
+  if not live then
+    return owner
+  end
+  local references = live.metadata.ownerReferences
   local old = lists.find(references, function(reference)
     return reference.controller
   end)
+  if not old then
+    return false
+  end
   local new = owner.metadata
-  if live and old and old.kind == owner.kind and old.name == new.name and old.uid ~= new.uid then
+  if old.kind == owner.kind and old.name == new.name and old.uid ~= new.uid then
     old.uid = new.uid
     ctx:patch(live, { metadata = { ownerReferences = references } })
   end
+  return owner
 end
 
 ---@async
@@ -155,8 +164,8 @@ local function apply_gateway(ctx, plan, wanted)
   -- The Ingresses that share a wildcard Gateway would otherwise race to write it.
   ---@async
   ctx:lock("gateway " .. names.qualified(wanted.object.metadata), function()
-    follow_recreated_owner(ctx, wanted.object.metadata, wanted.owner)
-    ctx:apply(wanted.object, { owner = wanted.owner, adopt = true, exact = { "spec" } })
+    local owner = settle_owner(ctx, wanted.object.metadata, wanted.owner)
+    ctx:apply(wanted.object, { owner = owner, exact = { "spec" } })
   end)
 end
 

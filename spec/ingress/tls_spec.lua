@@ -118,6 +118,17 @@ describe("the Gateways of an Ingress", function()
     )
   end)
 
+  it("have only their spec repaired", function()
+    local t = scenario.start({ cert(), secured("shop", cert()) })
+    local right = t:get(GATEWAY, "store", OWN_GATEWAY).spec
+    local edited = fixtures.object(GATEWAY, "store", OWN_GATEWAY, { spec = { selector = { app = "other" } } })
+    edited.metadata.labels = { team = "a" }
+    t:delete(edited)
+    change(t, edited)
+    local live = t:get(GATEWAY, "store", OWN_GATEWAY)
+    assert.same({ right, { team = "a" } }, { live.spec, live.metadata.labels, live.metadata.ownerReferences })
+  end)
+
   it("pass from a wildcard Secret to its successor", function()
     local t = scenario.start({ star(), secured("shop", star()) })
     local gateway = t:get(GATEWAY, "certs", "wildcard-274c0f51")
