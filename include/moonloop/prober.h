@@ -14,6 +14,8 @@ typedef struct {
     ml_call *(*send)(void *data, const ml_http_request *request, ml_reply_fn done, void *done_data);
     /* Once, when the last target of `key` passes; never from inside ml_prober_probe. */
     void (*passed)(void *data, const char *key);
+    /* Adds members that say whose `key` is to the open JSON object of a log record. */
+    void (*describe)(void *data, const char *key, ml_buf *fields);
     void *data;
 } ml_prober_hooks;
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "internal.h"
+#include "moonloop/json_members.h"
 
 static ml_call *send(void *data, const ml_http_request *request, ml_reply_fn done, void *done_data)
 {
@@ -10,11 +11,31 @@ static ml_call *send(void *data, const ml_http_request *request, ml_reply_fn don
     return effects->http(effects, request, done, done_data);
 }
 
-static void passed(void *data, const char *name)
+/* Undoes ml_key_full_name. The caller frees `reconciler`. */
+static const char *split_name(const char *name, char **reconciler)
 {
     size_t len = strcspn(name, "\n");
-    char *reconciler = ml_strndup(name, len);
-    ml_controller_wake(data, reconciler, name + len + 1, &(ml_cause){.what = "its probes passed"});
+    *reconciler = ml_strndup(name, len);
+    return name + len + 1;
+}
+
+static void passed(void *data, const char *name)
+{
+    char *reconciler;
+    const char *key = split_name(name, &reconciler);
+    ml_controller_wake(data, reconciler, key, &(ml_cause){.what = "its probes passed"});
+    free(reconciler);
+}
+
+static void describe(void *data, const char *name, ml_buf *fields)
+{
+    char *reconciler;
+    ml_buf object = {0};
+    ml_key_describe(split_name(name, &reconciler), &object);
+    ml_member_string(fields, "controller", ((ml_controller *)data)->name);
+    ml_member_string(fields, "reconciler", reconciler);
+    ml_member_string(fields, "object", object.len ? object.data : NULL);
+    ml_buf_free(&object);
     free(reconciler);
 }
 
@@ -38,7 +59,7 @@ int ml_pass_probe(ml_pass *pass, ml_json request, bool *ready, ml_error *error)
     }
     if (!controller->prober)
         controller->prober = ml_prober_new(ml_engine_clock(controller->engine),
-                                           &(ml_prober_hooks){send, passed, controller});
+                                           &(ml_prober_hooks){send, passed, describe, controller});
     char *name = ml_key_full_name(pass->key);
     int rc = ml_prober_probe(controller->prober, name, request, ready, error);
     /* A dry run has the request checked, but starts nothing. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "moonloop/json_members.h"
 #include "moonloop/list.h"
 #include "moonloop/log.h"
 #include "moonloop/map.h"
@@ -101,21 +102,35 @@ static void announce(void *data)
     free(key);
 }
 
+static bool is_news(attempt *a, const ml_reply *reply, ml_probe_verdict verdict)
+{
+    /* A request that cannot be built will never pass, and nothing else would say why. */
+    if (!reply->status)
+        return a->backoff == 0 && strcmp(reply->reason, "Invalid") == 0;
+    if (!verdict.log || a->logged_status == reply->status)
+        return false;
+    a->logged_status = reply->status;
+    return true;
+}
+
 static void log_answer(attempt *a, const ml_reply *reply, ml_probe_verdict verdict)
 {
-    const char *key = a->probe->key;
-    if (!reply->status) {
-        /* A request that cannot be built will never pass, and nothing else would say why. */
-        bool hopeless = a->backoff == 0 && strcmp(reply->reason, "Invalid") == 0;
-        ml_log(hopeless ? ML_WARN : ML_DEBUG, "probe of %s for %s: %s", a->target->id, key,
-               reply->message);
+    ml_level level = is_news(a, reply, verdict) ? ML_WARN : ML_DEBUG;
+    if (!ml_log_enabled(level))
         return;
-    }
-    bool is_news = verdict.log && a->logged_status != reply->status;
-    if (is_news)
-        a->logged_status = reply->status;
-    ml_log(is_news ? ML_WARN : ML_DEBUG, "probe of %s for %s: status %d, %s", a->target->id, key,
-           reply->status, verdict.pass ? "counted as passed" : "to be tried again");
+    const ml_prober_hooks *hooks = &a->probe->prober->hooks;
+    ml_buf fields = {0};
+    ml_buf_putc(&fields, '{');
+    hooks->describe(hooks->data, a->probe->key, &fields);
+    ml_member_string(&fields, "target", a->target->id);
+    if (reply->status)
+        ml_member_number(&fields, "status", reply->status);
+    else
+        ml_member_string(&fields, "error", reply->message);
+    ml_buf_putc(&fields, '}');
+    ml_log_record(level, verdict.pass ? "a probe counts as passed" : "a probe will be tried again",
+                  (ml_json){fields.data, fields.len});
+    ml_buf_free(&fields);
 }
 
 static void on_answer(void *data, const ml_reply *reply)

@@ -111,7 +111,7 @@ class Probing(IngressCase):
     def test_waits_for_a_pod_with_an_old_version_until_it_leaves(self):
         stale = self.new_pod("10.244.1.2", (200, "an-older-hash"))
         self.serve_from(self.pod, stale)
-        self.start()
+        moonloop = self.start()
         shop = self.apply_ingress("shop")
         eventually(lambda: len(stale.probes) >= 3)
         self.wait_for(shop, PROBING)
@@ -120,6 +120,7 @@ class Probing(IngressCase):
         self.serve_from(self.pod, fresh)
         self.wait_for(shop, READY)
         self.assertEqual(len(fresh.probes), 1)
+        moonloop.wait_for_log(f"a probe counts as passed.*{self.namespace}/shop.*10.244.1.3.*403")
 
     def test_stops_waiting_for_a_deleted_pod(self):
         self.pod.answers = (503, None)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "moonloop/json_members.h"
 #include "support/rig.h"
 
 #define A "{'ip':'10.0.0.1','port':80,'url':'http://a.test/'}"
@@ -49,10 +50,16 @@ static void on_passed(void *data, const char *key)
     announced = rig_text("%s%s;", announced, key);
 }
 
+static void describe(void *data, const char *key, ml_buf *fields)
+{
+    (void)data;
+    ml_member_string(fields, "key", key);
+}
+
 static int set_up(void **state)
 {
     int rc = rig_start(state);
-    prober = ml_prober_new(rig_clock, &(ml_prober_hooks){on_send, on_passed, NULL});
+    prober = ml_prober_new(rig_clock, &(ml_prober_hooks){on_send, on_passed, describe, NULL});
     sent_count = 0;
     announced = "";
     return rc;
