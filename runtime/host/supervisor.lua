@@ -4,6 +4,7 @@ local log = require("host.log")
 local metrics = require("moonloop.metrics")
 local native = require("host.native")
 local rehearsal = require("host.rehearsal")
+local review = require("host.rbac.review")
 local sources = require("host.sources")
 local tables = require("moonloop.internal.tables")
 
@@ -190,6 +191,7 @@ function Supervisor:prepare(unit, overlay, rehearse)
   if not script then
     return nil, err
   end
+  err = not self.dry_run and review.judge(self.engine, unit.script, script) or nil
   for _, module in ipairs(changed_modules(unit, overlay)) do
     local source = not script.handle:modules()[module] and overlay[module]
     err = err or source and sources.syntax_error(source) or nil

@@ -39,6 +39,7 @@ end
 function M.route_watch(name)
   return {
     kind = M.route(name),
+    plural = name:lower() .. "s",
     versions = M.ROUTES[name],
     optional = true,
     fields = {
@@ -59,6 +60,8 @@ end
 function M.class_watch()
   return {
     kind = M.CLASS,
+    plural = "gatewayclasses",
+    cluster_wide = true,
     versions = { "v1", "v1beta1" },
     fields = { "spec.controllerName", "spec.parametersRef" },
   }
@@ -68,6 +71,7 @@ end
 function M.gateway_watch()
   return {
     kind = M.GATEWAY,
+    plural = "gateways",
     versions = { "v1", "v1beta1" },
     fields = {
       "metadata.creationTimestamp",
@@ -84,6 +88,7 @@ end
 function M.policy_watch()
   return {
     kind = M.POLICY,
+    plural = "backendtlspolicies",
     versions = { "v1", "v1alpha3", "v1alpha2" },
     optional = true,
     indexes = { target = { "spec.targetRefs[].name", "spec.targetRef.name" } },
@@ -95,7 +100,13 @@ end
 ---@param name string
 ---@return ml.Watch
 function M.nginx_watch(namespace, name)
-  return { kind = M.NGINX, optional = true, namespaces = { namespace }, names = { name } }
+  return {
+    kind = M.NGINX,
+    plural = "nginxgateways",
+    optional = true,
+    namespaces = { namespace },
+    names = { name },
+  }
 end
 
 ---What is read and never written.
@@ -104,6 +115,7 @@ function M.inputs()
   return {
     {
       kind = M.GRANT,
+      plural = "referencegrants",
       versions = { "v1", "v1beta1", "v1alpha2" },
       optional = true,
       indexes = { from = "spec.from[].namespace" },

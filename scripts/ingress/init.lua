@@ -57,11 +57,16 @@ return moonloop.controller({
   end,
 
   owns = {
-    { kind = api.VIRTUAL_SERVICE, fields = { "metadata.labels", "metadata.annotations", "spec" } },
-    { kind = api.GATEWAY, fields = { "metadata.labels", "spec" } },
+    {
+      kind = api.VIRTUAL_SERVICE,
+      plural = "virtualservices",
+      fields = { "metadata.labels", "metadata.annotations", "spec" },
+    },
+    { kind = api.GATEWAY, plural = "gateways", fields = { "metadata.labels", "spec" } },
     -- Other annotations are dropped, since `kubectl apply` puts a Secret's whole data in one.
     {
       kind = "v1/Secret",
+      owner = true, -- a wildcard certificate owns its Gateway
       cache = "metadata",
       fields = { "metadata.labels", ORIGIN_ANNOTATION, "type", "data" },
     },
@@ -71,6 +76,7 @@ return moonloop.controller({
     {
       name = "ingress",
       kind = api.INGRESS,
+      plural = "ingresses",
       status = true,
       indexes = copies.INDEXES,
       when = api.is_ours,
@@ -101,6 +107,7 @@ return moonloop.controller({
     {
       name = "pod",
       kind = "v1/Pod",
+      owner = false,
       fields = { "status.podIP" },
       -- A deleted gateway pod will never answer, though the Endpoints may list it for a while yet.
       gone = function(ctx, pod)

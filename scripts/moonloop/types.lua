@@ -52,6 +52,10 @@
 ---@field status? boolean its status is written
 ---@field optional? boolean its CRD may be absent, or come later
 ---@field versions? string[] versions to accept, best first; calls still name it by `kind`
+---@field only? string[] in `writes`: allows just these, of "patch", "delete" and names of subresources
+---@field owner? boolean for roles: its objects own children; by default true only on a reconciler
+---@field plural? string for roles: a custom kind's plural, so that no cluster is asked
+---@field cluster_wide? boolean for roles: a custom kind has no namespace
 
 ---@alias ml.Entry ml.Kind|ml.Watch
 ---@alias ml.Hooked table<string, true> the hooks that the user has written

@@ -21,6 +21,8 @@ return moonloop.controller({
       {
         name = networking.BINDINGS,
         kind = kinds.BINDING,
+        plural = "targetgroupbindings",
+        owner = false,
         namespaces = kinds.namespaces(values),
         indexes = { arn = "spec.targetGroupARN", name = "spec.targetGroupName" },
         status = true,

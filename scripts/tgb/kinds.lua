@@ -82,8 +82,8 @@ end
 function M.writes(settings)
   local namespaces = M.namespaces(settings)
   return {
-    { kind = M.BINDING, namespaces = namespaces },
-    { kind = M.POD, namespaces = namespaces, status = true },
+    { kind = M.BINDING, namespaces = namespaces, only = { "patch" } },
+    { kind = M.POD, namespaces = namespaces, only = { "status" } },
   }
 end
 

@@ -64,6 +64,7 @@ class Servers(harness.TestCase):
         self.assertEqual(caught.exception.code, 410)
 
     def test_requests_are_counted_for_each_process(self):
+        self.rules = harness.identity.everything
         first, second = (self.moonloop("none", start=False) for _ in range(2))
         kube = harness.Kube(self.cluster, first.identity.token)
         kube.create(self.object("v1/ConfigMap", "settings"))

@@ -7,7 +7,7 @@ local tables = require("moonloop.internal.tables")
 local M = {}
 
 ---For each thing a script can do: the entries that allow it, and how to declare one.
----@type table<string, { fix: string, allows: (fun(entry: ml.internal.Entry): any) }>
+---@type table<string, { fix: string, allows: (fun(entry: ml.internal.Entry, how?: string): any) }>
 local ACTIONS = {
   read = {
     allows = function(entry)
@@ -23,8 +23,9 @@ local ACTIONS = {
     fix = "add it to owns",
   },
   write = {
-    allows = function(entry)
-      return entry.role == "owns" or entry.role == "writes"
+    allows = function(entry, how)
+      return entry.role == "owns"
+        or entry.role == "writes" and (not entry.only or tables.index_of(entry.only, how))
     end,
     fix = "add it to writes, or to owns if it is a child",
   },
@@ -55,14 +56,16 @@ end
 ---@param name ml.Kind
 ---@param namespace? string
 ---@param object_name? string
+---@param how? string of a write: "patch", "delete", or a subresource
 ---@return ml.internal.Kind
 ---@return boolean watched
-function M.check(action, name, namespace, object_name)
+function M.check(action, name, namespace, object_name, how)
   local kind, rule = controller.kinds[name], ACTIONS[action]
-  local allowed, declared, watched = false, false, false
+  local allowed, declared, watched, narrowed = false, false, false, false
   for _, entry in ipairs(kind and kind.entries or {}) do
     local inside = admits(entry.namespaces, namespace) and admits(entry.names, object_name)
-    local fits = rule.allows(entry)
+    local fits = rule.allows(entry, how)
+    narrowed = narrowed or entry.only ~= nil
     declared, allowed = declared or fits, allowed or fits and inside
     watched = watched or inside and entry.cache ~= false
   end
@@ -77,6 +80,8 @@ function M.check(action, name, namespace, object_name)
       ),
       0
     )
+  elseif narrowed and action == "write" then
+    error(('cannot write %s in that way: add "%s" to its `only` in writes'):format(name, how), 0)
   elseif type(name) ~= "string" then
     error('the kind must be a string such as "v1/Secret", not ' .. type(name), 0)
   end

@@ -4,6 +4,7 @@ local core = require("moonloop.internal.core")
 local errors = require("moonloop.internal.errors")
 local json = require("moonloop.json")
 local secrets = require("moonloop.internal.secrets")
+local tables = require("moonloop.internal.tables")
 
 local M = {}
 
@@ -90,17 +91,41 @@ end
 ---@async
 ---@param kind ml.internal.Kind
 ---@param namespace? string
+---@param name? string
 ---@param labels? string
----@return ml.Object[]
-function M.list(kind, namespace, labels)
-  local query = labels and "labelSelector=" .. M.escape(labels)
+---@param found table<string, ml.Object> gets each, under a key that sorts by namespace and name
+local function list_into(kind, namespace, name, labels, found)
+  local selectors = { labels and "labelSelector=" .. M.escape(labels) }
+  selectors[#selectors + 1] = name and "fieldSelector=" .. M.escape("metadata.name=" .. name)
+  local query = selectors[1] and table.concat(selectors, "&")
   local list, err = send({ method = "GET", kind = kind.name, namespace = namespace, query = query }, "list")
   if err and err.reason ~= "NotServed" then
     error(err)
   end
-  local items = json.array(list and list.items)
-  for _, item in ipairs(items) do
+  for _, item in ipairs(list and list.items or {}) do
     item.apiVersion, item.kind = kind.api_version, kind.kind
+    found[M.identity(kind, item.metadata.namespace, item.metadata.name)] = item
+  end
+end
+
+---Lists what is declared with cache = false. It asks for no other place, since the roles allow none.
+---@async
+---@param kind ml.internal.Kind
+---@param namespace? string
+---@param labels? string
+---@return ml.Object[]
+function M.list(kind, namespace, labels)
+  local found, items = {}, json.array()
+  for _, entry in ipairs(kind.entries) do
+    local unwatched = entry.role ~= "writes" and not entry.cache
+    for _, place in ipairs(unwatched and (entry.namespaces or { namespace or false }) or {}) do
+      for _, name in ipairs((namespace or place) == place and (entry.names or { false }) or {}) do
+        list_into(kind, place or nil, name or nil, labels, found)
+      end
+    end
+  end
+  for _, item in tables.sorted_pairs(found) do
+    items[#items + 1] = item
   end
   return items
 end

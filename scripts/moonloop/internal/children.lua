@@ -32,12 +32,11 @@ local function candidates(kind, owner, labels)
     reading:close()
   end
   for _, entry in ipairs(kind.entries) do
-    for _, namespace in
-      ipairs(entry.role == "owns" and not entry.cache and (entry.namespaces or { false }) or {})
-    do
-      for _, object in ipairs(api.list(kind, namespace or nil, labels)) do
+    if entry.role == "owns" and not entry.cache then
+      for _, object in ipairs(api.list(kind, nil, labels)) do
         found[#found + 1] = object
       end
+      break
     end
   end
   return found

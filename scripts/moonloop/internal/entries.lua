@@ -22,6 +22,10 @@ local M = {}
 ---@field optional? boolean
 ---@field versions? string[]
 ---@field finalizers? boolean finalizers are added or removed
+---@field only? string[]
+---@field owner? boolean
+---@field plural? string
+---@field cluster_wide? boolean
 
 ---All that a controller declares about one kind.
 ---@class ml.internal.Kind
@@ -38,6 +42,15 @@ local M = {}
 ---@field head? table<string, true> the paths that a metadata cache keeps of every object
 ---@field kept? table<string, true> the paths that the cache keeps, unless it keeps all
 
+---Such a word goes into a role, where * would be a wildcard.
+---@type ml.internal.Rule
+local WORD = {
+  "a word in lower case",
+  function(value)
+    return type(value) == "string" and value:find("^%l[%l%d-]*$")
+  end,
+}
+
 M.RULES = {
   kind = schema.string,
   namespaces = schema.strings,
@@ -49,6 +62,10 @@ M.RULES = {
   status = schema.boolean,
   optional = schema.boolean,
   versions = schema.strings,
+  only = schema.each(WORD, 'a list such as { "patch" }, { "delete" } or { "status" }', true),
+  owner = schema.boolean,
+  plural = WORD,
+  cluster_wide = schema.boolean,
 }
 
 ---@param list? string[]
@@ -116,6 +133,9 @@ function M.add(where, kinds, role, given, namespaces)
   if not valid then
     error(("%s: labels: %s"):format(where, invalid and invalid.message), 0)
   end
+  if given.only and role ~= "writes" then
+    error(where .. ": only belongs in writes", 0)
+  end
   local labels = selector.format(given.labels)
   check_paths(where .. ": fields", given.fields or {})
   add_indexes(where, kind, given)
@@ -128,9 +148,13 @@ function M.add(where, kinds, role, given, namespaces)
     labels = labels:find("%S") and labels or nil,
     fields = given.fields and json.array(tables.shallow(given.fields)),
     cache = role ~= "writes" and (given.cache == nil or given.cache) or false,
-    status = given.status,
+    status = given.status or tables.index_of(given.only, "status") and true,
     optional = given.optional,
     versions = given.versions and given.versions[1] and given.versions,
+    only = given.only and json.array(tables.shallow(given.only)),
+    owner = given.owner or given.owner == nil and role == "reconcilers",
+    plural = given.plural,
+    cluster_wide = given.cluster_wide,
   }
   if entry.versions and kind.versions and not tables.equal(entry.versions, kind.versions) then
     error(("%s: %s is also declared with other versions"):format(where, kind.name), 0)

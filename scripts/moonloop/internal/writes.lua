@@ -242,7 +242,8 @@ function M.patch(ctx, object, patch, options)
     subresource == "status" and "write the status of" or "write",
     name,
     meta.namespace,
-    meta.name
+    meta.name,
+    subresource or "patch"
   )
 
   ---@param live ml.Object?
@@ -314,8 +315,8 @@ end
 ---@param object ml.Object
 ---@return boolean
 function M.delete(ctx, object)
-  local name = access.kind_of(object)
-  return M.remove(ctx, (access.check("write", name, object.metadata.namespace, object.metadata.name)), object)
+  local name, meta = access.kind_of(object), object.metadata
+  return M.remove(ctx, (access.check("write", name, meta.namespace, meta.name, "delete")), object)
 end
 
 return M

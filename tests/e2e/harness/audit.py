@@ -19,6 +19,7 @@ class Request:
     subresource: str | None
     namespace: str | None
     name: str | None
+    denied: bool  # by RBAC
 
     def __repr__(self):
         return f"<{self.verb} {self.uri} {self.code}>"
@@ -66,4 +67,5 @@ def _request(event):
         event["requestURI"],
         event.get("responseStatus", {}).get("code"),
         *(target.get(key) for key in ("resource", "subresource", "namespace", "name")),
+        event.get("annotations", {}).get("authorization.k8s.io/decision") == "forbid",
     )

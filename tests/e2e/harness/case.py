@@ -36,7 +36,8 @@ class TestCase(unittest.TestCase):
 
     servers = ()  # "consul" and "moto", if needed
     crds = ()  # installed for the class; see `harness.crd`
-    rules = staticmethod(identity.everything)
+    # A function from the arguments of `run` to a ClusterRole's rules, in place of the printed roles.
+    rules = None
     maxDiff = None
 
     @classmethod
@@ -116,13 +117,19 @@ class TestCase(unittest.TestCase):
             arguments += ["--set", f"{key}={value if isinstance(value, str) else json.dumps(value)}"]
 
         account = identity.Identity(self.kube, self.namespace, name)
-        account.grant(self.rules(arguments))
+        if self.rules:
+            account.grant(self.rules(arguments))
+        else:
+            as_admin = {**(env or {}), "KUBECONFIG": self.cluster.kubeconfig}
+            # Arguments that `rbac` refuses stop `run` too, so they need no rights.
+            account.grant_printed(self.command("rbac", *arguments, *account.flags, env=as_admin).stdout)
         kubeconfig = self.folder / f"{name}.kubeconfig"
         self.cluster.write_kubeconfig(kubeconfig, account.token, self.namespace, via and via.url)
         environment = self._environment({"KUBECONFIG": kubeconfig, **(env or {})})
 
         process = Moonloop(arguments, environment, self.folder / f"{name}.log", scripts, account, self.audit)
         self.processes.append(process)
+        self.addCleanup(self._check_rights, process)
         self.addCleanup(self._end, process)
         if start:
             process.start()
@@ -155,3 +162,9 @@ class TestCase(unittest.TestCase):
             self.fail(f"moonloop crashed with {signal.Signals(-process.returncode).name}")
         if re.search(r"^SUMMARY: \w+Sanitizer|\.[ch]:\d+:\d+: runtime error", process.log, re.M):
             self.fail("a sanitizer reported a fault")
+
+    def _check_rights(self, process):
+        if not self.rules:
+            self.cluster.start()
+            denied = [request for request in process.requests() if request.denied]
+            self.assertEqual(denied, [], "the roles that `moonloop rbac` printed fall short")

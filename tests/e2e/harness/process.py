@@ -14,6 +14,7 @@ from .audit import WRITES
 from .waiting import TIMEOUT, eventually
 
 BINARY = Path(os.environ.get("MOONLOOP") or ROOT / "build/moonloop").absolute()
+UNCOUNTED = ("leases", "selfsubjectaccessreviews")
 LISTEN = ("--listen", "127.0.0.1:0")
 
 
@@ -175,6 +176,6 @@ class Moonloop:
         ]
 
     def writes(self, resource=None, since=None):
-        """Its writes, failed ones and Events included. Leases count only if asked for."""
+        """Its writes, failed ones and Events included. Leases and reviews count only if asked for."""
         requests = self.requests(*WRITES, resource=resource, since=since)
-        return [request for request in requests if resource or request.resource != "leases"]
+        return [request for request in requests if resource or request.resource not in UNCOUNTED]

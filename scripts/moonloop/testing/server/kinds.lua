@@ -1,4 +1,5 @@
 -- What the in-memory server knows about kinds: their scope, and how their lists merge.
+local builtin = require("moonloop.internal.builtin_kinds")
 
 local M = {}
 
@@ -60,22 +61,6 @@ local function set(words)
   return members
 end
 
-local BUILT_IN_GROUPS = set([[
-  admissionregistration.k8s.io apiextensions.k8s.io apps autoscaling batch certificates.k8s.io
-  coordination.k8s.io discovery.k8s.io events.k8s.io networking.k8s.io node.k8s.io policy
-  rbac.authorization.k8s.io scheduling.k8s.io storage.k8s.io
-]])
-
-local CLUSTER_WIDE = set([[
-  Namespace Node PersistentVolume
-  admissionregistration.k8s.io/MutatingWebhookConfiguration
-  admissionregistration.k8s.io/ValidatingWebhookConfiguration
-  apiextensions.k8s.io/CustomResourceDefinition certificates.k8s.io/CertificateSigningRequest
-  gateway.networking.k8s.io/GatewayClass networking.k8s.io/IngressClass node.k8s.io/RuntimeClass
-  rbac.authorization.k8s.io/ClusterRole rbac.authorization.k8s.io/ClusterRoleBinding
-  scheduling.k8s.io/PriorityClass storage.k8s.io/CSIDriver storage.k8s.io/CSINode storage.k8s.io/StorageClass
-]])
-
 local WITHOUT_STATUS = set([[
   ConfigMap Endpoints Event Secret ServiceAccount coordination.k8s.io/Lease discovery.k8s.io/EndpointSlice
   networking.k8s.io/IngressClass networking.k8s.io/NetworkPolicy storage.k8s.io/StorageClass
@@ -110,10 +95,10 @@ function M.of(kind)
   end
   local group = api_version:match("^(.+)/")
   local id = group and group .. "/" .. name or name
-  local built_in = group == nil or BUILT_IN_GROUPS[group] == true
+  local built_in = builtin.has_group(group or "")
   local namespaced
-  if CLUSTER_WIDE[id] or built_in then
-    namespaced = not CLUSTER_WIDE[id]
+  if built_in or id == "gateway.networking.k8s.io/GatewayClass" then
+    namespaced = built_in and not builtin.is_cluster_wide(group or "", name)
   end
   known[kind] = {
     id = id,

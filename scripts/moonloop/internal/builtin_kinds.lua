@@ -1,0 +1,66 @@
+-- What is known of Kubernetes' own kinds without asking a server.
+local M = {}
+
+---@param words string
+---@return table<string, true>
+local function set(words)
+  local members = {}
+  for word in words:gmatch("%S+") do
+    members[word] = true
+  end
+  return members
+end
+
+---Each built-in group, with its cluster-wide kinds.
+local GROUPS = {
+  [""] = set("ComponentStatus Namespace Node PersistentVolume"),
+  ["admissionregistration.k8s.io"] = set([[
+    MutatingAdmissionPolicy MutatingAdmissionPolicyBinding MutatingWebhookConfiguration
+    ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration
+  ]]),
+  ["apiextensions.k8s.io"] = set("CustomResourceDefinition"),
+  ["apiregistration.k8s.io"] = set("APIService"),
+  apps = {},
+  autoscaling = {},
+  batch = {},
+  ["certificates.k8s.io"] = set("CertificateSigningRequest ClusterTrustBundle"),
+  ["coordination.k8s.io"] = {},
+  ["discovery.k8s.io"] = {},
+  ["events.k8s.io"] = {},
+  ["flowcontrol.apiserver.k8s.io"] = set("FlowSchema PriorityLevelConfiguration"),
+  ["networking.k8s.io"] = set("IPAddress IngressClass ServiceCIDR"),
+  ["node.k8s.io"] = set("RuntimeClass"),
+  policy = {},
+  ["rbac.authorization.k8s.io"] = set("ClusterRole ClusterRoleBinding"),
+  ["resource.k8s.io"] = set("DeviceClass DeviceTaintRule ResourceSlice"),
+  ["scheduling.k8s.io"] = set("PriorityClass"),
+  ["storage.k8s.io"] = set("CSIDriver CSINode StorageClass VolumeAttachment VolumeAttributesClass"),
+}
+
+---@param group string "" for the core group
+---@return boolean
+function M.has_group(group)
+  return GROUPS[group] ~= nil
+end
+
+---@param group string
+---@param name string such as Node
+---@return boolean
+function M.is_cluster_wide(group, name)
+  return M.has_group(group) and GROUPS[group][name] == true
+end
+
+---Exact for a built-in kind, and what most custom kinds choose.
+---@param name string such as NetworkPolicy
+---@return string
+function M.plural(name)
+  name = name:lower()
+  if name == "endpoints" then
+    return name
+  elseif name:find("[^aeiou]y$") then
+    return name:sub(1, -2) .. "ies"
+  end
+  return name .. ((name:find("[sxz]$") or name:find("[cs]h$")) and "es" or "s")
+end
+
+return M
