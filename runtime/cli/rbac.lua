@@ -77,6 +77,9 @@ local function run(options)
   if options.leader_elect and not options.dry_run then
     needs.add_lease(wanted, lease_namespace(options, connect), leadership.lease_name(options))
   end
+  if options.scripts_configmap then
+    needs.add_configmap(wanted, options.scripts_configmap, options.dry_run)
+  end
   local name = options.name or leadership.lease_name({ controllers = options.controllers })
   io.stdout:write(roles.documents(wanted, name, options.service_account))
 end
@@ -102,6 +105,7 @@ return {
   flags = FLAGS,
   more_help = function()
     return "\nIt takes every flag of `run`, and ignores those that need no rights.\n"
+      .. "It does not read --scripts-configmap: give those scripts with --scripts.\n"
   end,
   run = run,
 }

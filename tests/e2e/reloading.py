@@ -67,6 +67,10 @@ class TestCase(harness.TestCase):
     """The scripts' ConfigMap is `scripts`, in the test's namespace."""
 
     @property
+    def declared(self):
+        return {"greeter.lua": greeter()}
+
+    @property
     def place(self):
         return ("--scripts-configmap", f"{self.namespace}/scripts")
 

@@ -41,6 +41,16 @@ local FORMAT_ANNOTATION, FORMAT = "moonloop.dev/format", "1"
 local STATUS_KEY = "status.json"
 local MAX_MESSAGE = 2000
 
+---The suffix of each object that may hold a saved version.
+---@return string[]
+function M.slots()
+  local suffixes = {}
+  for number = 1, SLOTS do
+    suffixes[number] = SLOT .. number
+  end
+  return suffixes
+end
+
 ---Why an object must be neither read nor written.
 ---@param maps host.ConfigMaps
 ---@param suffix string

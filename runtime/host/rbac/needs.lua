@@ -1,4 +1,6 @@
 -- The rights that declarations need, and those that the flags of `run` do.
+local records = require("host.configmap.records")
+
 local M = {}
 
 ---Every role has `get`: conflicts, metadata caches and ctx:fetch all read from the server.
@@ -76,6 +78,29 @@ function M.add_lease(rights, namespace, name)
     namespaces = namespace and { namespace },
     names = { name },
   })
+end
+
+---@param rights host.Rights
+---@param place { namespace: string, name: string } of the scripts' ConfigMap
+---@param dry_run? boolean nothing is saved
+function M.add_configmap(rights, place, dry_run)
+  local function grant(verbs, suffixes)
+    for _, suffix in ipairs(suffixes) do
+      rights:grant({
+        group = "",
+        resource = "configmaps",
+        verbs = verbs,
+        namespaces = { place.namespace },
+        names = { place.name .. suffix },
+      })
+    end
+  end
+  local records_kept = { records.STATUS, unpack(records.slots()) }
+  grant("get list watch", dry_run and { "" } or { "", records.STATUS, records.PROPOSAL })
+  grant(dry_run and "get" or "get create update", records_kept)
+  if not dry_run then
+    add_events(rights, { place.namespace })
+  end
 end
 
 return M

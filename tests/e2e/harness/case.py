@@ -38,6 +38,8 @@ class TestCase(unittest.TestCase):
     crds = ()  # installed for the class; see `harness.crd`
     # A function from the arguments of `run` to a ClusterRole's rules, in place of the printed roles.
     rules = None
+    # Scripts for `rbac` to read when `run` has no folder, as when they come from a ConfigMap.
+    declared = None
     maxDiff = None
 
     @classmethod
@@ -120,9 +122,7 @@ class TestCase(unittest.TestCase):
         if self.rules:
             account.grant(self.rules(arguments))
         else:
-            as_admin = {**(env or {}), "KUBECONFIG": self.cluster.kubeconfig}
-            # Arguments that `rbac` refuses stop `run` too, so they need no rights.
-            account.grant_printed(self.command("rbac", *arguments, *account.flags, env=as_admin).stdout)
+            account.grant_printed(self._roles([*arguments, *account.flags], env or {}))
         kubeconfig = self.folder / f"{name}.kubeconfig"
         self.cluster.write_kubeconfig(kubeconfig, account.token, self.namespace, via and via.url)
         environment = self._environment({"KUBECONFIG": kubeconfig, **(env or {})})
@@ -150,6 +150,12 @@ class TestCase(unittest.TestCase):
         yield
         time.sleep(seconds)
         self.assertEqual(process.writes(since=mark), [])
+
+    def _roles(self, arguments, env):
+        if self.declared and "--scripts" not in arguments:
+            arguments = [*arguments, "--scripts", Scripts(self.folder / "declared", self.declared).path]
+        # Arguments that `rbac` refuses stop `run` too, so they need no rights.
+        return self.command("rbac", *arguments, env={**env, "KUBECONFIG": self.cluster.kubeconfig}).stdout
 
     def _environment(self, changes):
         merged = {**self.cluster.environment(), **changes}
