@@ -37,6 +37,7 @@ target_link_libraries(moonloop_runtime PUBLIC PkgConfig::DEPS ${CJSON_LIBRARY} T
 
 add_executable(moonloop runtime/cli/main.c)
 target_link_libraries(moonloop PRIVATE moonloop_runtime)
+include(cmake/install.cmake)
 
 if(MOONLOOP_TESTS)
   enable_testing()

@@ -1,6 +1,7 @@
 # Each target first installs what it lacks; see tools/install.
 
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+PREFIX ?= /usr/local
 MAKEFLAGS += --no-print-directory
 
 # Ends the command if make is killed.
@@ -9,7 +10,7 @@ TIED := exec setpriv --pdeathsig KILL
 # $(call configure,FOLDER,OPTIONS)
 configure = cmake -S . -B $(1) --log-level=WARNING $(2) >/dev/null
 
-.PHONY: all test soak lint format bench demo cluster clean
+.PHONY: all install package test soak lint format bench demo cluster clean
 .NOTPARALLEL:
 
 all:
@@ -17,8 +18,15 @@ all:
 	@$(call configure,build,-DMOONLOOP_SANITIZE=OFF)
 	@cmake --build build --parallel $(JOBS) --target moonloop
 
+install: all
+	@cmake --install build --strip --prefix "$(PREFIX)"
+
+package: all
+	@tools/install package
+	@cd build && cpack -G DEB
+
 test:
-	@tools/install build test cluster consul moto
+	@tools/install build test cluster consul moto package helm
 	@$(call configure,build,-DMOONLOOP_TESTS=ON -DMOONLOOP_SANITIZE=OFF)
 	@$(call configure,build/sanitize,-DMOONLOOP_TESTS=ON -DMOONLOOP_SANITIZE=ON)
 	@cmake --build build --parallel $(JOBS)

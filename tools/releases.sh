@@ -4,6 +4,7 @@
 kubernetes_version=1.34.3
 etcd_version=3.5.21
 consul_version=1.16.4
+helm_version=4.2.0
 moto_version=5.1.22
 lua_language_server_version=3.17.1
 ruff_version=0.16.9
@@ -52,6 +53,9 @@ install_release() {
   consul)
     version=$consul_version
     download "https://releases.hashicorp.com/consul/$version/consul_${version}_linux_$arch.zip" "$bin"
+    ;;
+  helm)
+    download "https://get.helm.sh/helm-v$helm_version-linux-$arch.tar.gz" "$bin" --strip-components=1
     ;;
   moto_server)
     say "moto $moto_version with pip, into build/tools"

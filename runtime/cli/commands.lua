@@ -15,8 +15,21 @@ local suggest = require("moonloop.internal.suggest")
 
 local M = {}
 
-local ORDER =
-  { "run", "check", "test", "new", "eject", "diff", "push", "status", "rollback", "rbac", "explain" }
+local ORDER = {
+  "run",
+  "check",
+  "test",
+  "new",
+  "eject",
+  "diff",
+  "push",
+  "status",
+  "rollback",
+  "rbac",
+  "explain",
+  "completion",
+  "man",
+}
 
 ---@return string[]
 function M.names()

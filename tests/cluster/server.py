@@ -20,6 +20,7 @@ class Server:
         self.folder = folder
         self.command = [str(part) for part in command]
         self._ready = urllib.request.Request(ready_url, headers=ready_headers or {})
+        self.launches = 0
         self._process = None
         folder.mkdir(exist_ok=True)
 
@@ -35,6 +36,7 @@ class Server:
         program = shutil.which(self.command[0], path=search_path())
         if not program:
             raise RuntimeError(f"{self.command[0]} is not installed; tools/install can fetch it")
+        self.launches += 1
         with open(self.folder / "log", "ab") as log:
             # In a session of its own, so that Ctrl-C in `make cluster` does not reach it.
             self._process = subprocess.Popen(

@@ -112,6 +112,7 @@ class Server(greeter.TestCase):
         env = {"KUBECONFIG": None, "KUBERNETES_SERVICE_HOST": "::1", "KUBERNETES_SERVICE_PORT": proxy.port}
         moonloop = self.start(env={**env, "HOME": self.folder}, flags=["--leader-elect"], start=False)
         home = self.new_namespace()
+        moonloop.identity.grant([{"apiGroups": ["coordination.k8s.io"], "resources": ["*"], "verbs": ["*"]}])
         for name, text in {
             "token": moonloop.identity.token,
             "ca.crt": shown.read_text(),

@@ -128,11 +128,16 @@ class TestCase(unittest.TestCase):
         environment = self._environment({"KUBECONFIG": kubeconfig, **(env or {})})
 
         process = Moonloop(arguments, environment, self.folder / f"{name}.log", scripts, account, self.audit)
-        self.processes.append(process)
-        self.addCleanup(self._check_rights, process)
-        self.addCleanup(self._end, process)
+        self.attend(process)
         if start:
             process.start()
+        return process
+
+    def attend(self, process):
+        """Ends and checks the process after the test, and shows its log on a failure."""
+        self.processes.append(process)
+        self.addCleanup(self._check_rights, process, self.cluster.apiserver.launches)
+        self.addCleanup(self._end, process)
         return process
 
     def command(self, *arguments, env=None):
@@ -169,8 +174,9 @@ class TestCase(unittest.TestCase):
         if re.search(r"^SUMMARY: \w+Sanitizer|\.[ch]:\d+:\d+: runtime error", process.log, re.M):
             self.fail("a sanitizer reported a fault")
 
-    def _check_rights(self, process):
-        if not self.rules:
-            self.cluster.start()
+    def _check_rights(self, process, launches):
+        self.cluster.start()
+        # A server that has just started denies everything, until it has read the roles.
+        if not self.rules and self.cluster.apiserver.launches == launches:
             denied = [request for request in process.requests() if request.denied]
             self.assertEqual(denied, [], "the roles that `moonloop rbac` printed fall short")

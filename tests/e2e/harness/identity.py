@@ -38,13 +38,14 @@ def new_token(kube, namespace, name):
 
 
 class Identity:
-    def __init__(self, kube, namespace, name):
+    def __init__(self, kube, namespace, name, create=True):
         self._kube = kube
         self._subject = {"kind": "ServiceAccount", "namespace": namespace, "name": name}
         self.user = f"system:serviceaccount:{namespace}:{name}"
         # For `moonloop rbac`.
         self.flags = ["--name", f"{namespace}-{name}", "--service-account", f"{namespace}/{name}"]
-        kube.create(new_object("v1/ServiceAccount", namespace, name))
+        if create:
+            kube.create(new_object("v1/ServiceAccount", namespace, name))
         self.token = new_token(kube, namespace, name)
 
     def grant(self, rules):

@@ -54,6 +54,7 @@ class Moonloop:
         self.environment = environment
         self.scripts = scripts
         self.identity = identity
+        self.binary = BINARY
         self.launcher = ()  # a command that ends by executing its arguments
         self._log_file = log_file
         self._audit = audit
@@ -66,7 +67,7 @@ class Moonloop:
 
     @property
     def command(self):
-        return [*self.launcher, BINARY, "run", *self.arguments]
+        return [*self.launcher, self.binary, "run", *self.arguments]
 
     @property
     def pid(self):
