@@ -143,7 +143,9 @@ local function fish()
     )
     lines[#lines + 1] = command.arguments and within .. action(offer(command.arguments))
     for _, flag in ipairs(command.flags) do
-      local value = flag.value and " -r" .. action(offer_after(flag)) or ""
+      local value = flag.value
+          and (offer_after(flag).path == "file" and " -r" or " -x") .. action(offer_after(flag))
+        or ""
       lines[#lines + 1] = ("%s -l %s%s -d %s"):format(within, flag.name, value, quote(flag.help))
     end
   end)

@@ -66,9 +66,7 @@ def metric(process, name, /, **labels):
 class TestCase(harness.TestCase):
     """The scripts' ConfigMap is `scripts`, in the test's namespace."""
 
-    @property
-    def declared(self):
-        return {"greeter.lua": greeter()}
+    declared = dict.fromkeys(("greeter.lua", "other.lua"), greeter())
 
     @property
     def place(self):
@@ -87,6 +85,7 @@ class TestCase(harness.TestCase):
 
     def running(self, *flags, source=None, accounts=("web",)):
         """A replica on good scripts, which are saved, and have greeted the accounts."""
+        self.declared = {"greeter.lua": source or greeter()}
         self.edit(source or greeter())
         process = self.replica(*flags)
         self.assert_greets("hello", *accounts)

@@ -52,8 +52,24 @@ local function is_denied(engine, right)
 end
 
 ---@param missing host.Rights
+---@param known host.Resources
+---@return string[]
+local function kinds_concerned(missing, known)
+  local kinds = {}
+  for _, right in ipairs(missing:list()) do
+    for kind, resource in pairs(known) do
+      if resource.group == right.group and resource.plural == right.resource:match("^[^/]*") then
+        kinds[kind .. (resource.guessed and " (which is not served)" or "")] = true
+      end
+    end
+  end
+  return tables.sorted_keys(kinds)
+end
+
+---@param missing host.Rights
+---@param known host.Resources
 ---@return string
-local function describe(missing)
+local function describe(missing, known)
   local places = {}
   for namespace, rules in tables.sorted_pairs(missing:rules()) do
     local texts = {}
@@ -63,7 +79,8 @@ local function describe(missing)
     local role = namespace == "" and "its ClusterRole" or "its Role in " .. namespace
     places[#places + 1] = ("add to %s: %s"):format(role, table.concat(texts, ", "))
   end
-  return "the account lacks rights that these scripts need; " .. table.concat(places, "; ")
+  local kinds = table.concat(kinds_concerned(missing, known), ", ")
+  return ("the account lacks rights on %s; %s"):format(kinds, table.concat(places, "; "))
 end
 
 ---Sends nothing unless the edit needs a right that the running scripts do not.
@@ -88,7 +105,7 @@ function M.judge(engine, running, edited)
       refused = refused or not right.optional
     end
   end
-  return refused and describe(missing) or nil
+  return refused and describe(missing, known) or nil
 end
 
 return M
