@@ -185,7 +185,7 @@ class Reloads(TgbCase):
             with self.subTest(module):
                 moonloop.skip_log()
                 scripts.write_by_rename(f"tgb.{module}.lua", edit)
-                moonloop.wait_for_log("would delete at least")
+                moonloop.wait_for_log("rejected.*would delete")
                 scripts.remove(f"tgb.{module}.lua")
         self.assertEqual(self.aws.writes(), [])
 
