@@ -20,6 +20,9 @@ class Swap(reloading.TestCase):
     def test_new_watches_list_first_and_unused_ones_close(self):
         self.kube.apply(self.object("v1/Secret", "word", stringData={"text": "hi"}))
         moonloop = self.running()
+        moonloop.identity.grant(
+            [{"apiGroups": [""], "resources": ["secrets"], "verbs": ["get", "list", "watch"]}]
+        )
         mark = self.audit.mark()
         reader = greeter(
             declarations='reads = { "v1/Secret" },',
