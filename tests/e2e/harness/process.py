@@ -154,7 +154,7 @@ class Moonloop:
         with reply:
             return reply.status, reply.read().decode()
 
-    def metric(self, name, **labels):
+    def metric(self, name, /, **labels):
         """The sum of the series that have these labels."""
         series = re.findall(rf"^{name}(\{{.*\}})? (\S+)$", self.ask("/metrics")[1], re.M)
         wanted = [f'{key}="{value}"' for key, value in labels.items()]
