@@ -17,6 +17,7 @@
 #define SPARE_HANDLES 8
 #define IDLE_CONNECTIONS 16
 #define CONNECT_TIMEOUT_S 30L
+#define UNSHARED_IDLE_S 20L
 #define MAX_HEADERS ((size_t)256 << 10)
 #define NUDGE_DELAY 0.05
 
@@ -380,6 +381,9 @@ static void set_callbacks(transfer *t)
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, t);
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
+    /* Nothing can test an HTTP/1.1 connection but a request, which a dead one costs its timeout. */
+    if (!t->http->multiplexed)
+        curl_easy_setopt(easy, CURLOPT_MAXAGE_CONN, UNSHARED_IDLE_S);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     /* Otherwise cancelling would hold the loop until a slow name lookup returned. */
     curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);

@@ -34,6 +34,10 @@ def in_stream(failure):
     return Reply.of_json({"type": "ERROR", "object": failure})
 
 
+def await_success(moonloop):
+    eventually(lambda: moonloop.metric("controller_runtime_reconcile_total", result="success"), "a good pass")
+
+
 class DeadConnections(greeter.TestCase):
     def test_are_replaced_and_what_was_missed_is_done(self):
         """All ways at once, since each is most of a minute of waiting. None is ever used again."""
@@ -47,15 +51,16 @@ class DeadConnections(greeter.TestCase):
             self.namespace = namespaces[way] = self.new_namespace()
             proxy = self.fault_proxy()
             proxy.intercept(interceptor)
-            self.start(flags=["--namespace", self.namespace], via=proxy)
+            moonloop = self.start(flags=["--namespace", self.namespace, *LISTEN], via=proxy)
             self.service("before")
-            self.assert_greets("before")
+            await_success(moonloop)
             getattr(proxy, fault)()
             self.service("missed")
             consistently(lambda: not self.greeting("missed"), "the fault", seconds=0.5)
+        deadline = time.monotonic() + 60
         for way, self.namespace in namespaces.items():
             with self.subTest(way):
-                eventually(lambda: self.greeting("missed"), "the missed Service", timeout=70)
+                eventually(lambda: self.greeting("missed"), "the Service", deadline - time.monotonic())
 
 
 class Versions(greeter.TestCase):
@@ -246,7 +251,7 @@ class Writes(greeter.TestCase):
         moonloop = self.start(via=proxy, flags=LISTEN)
         self.service("web")
         child = self.assert_greets("web")
-        eventually(lambda: moonloop.metric("controller_runtime_reconcile_total", result="success"), "success")
+        await_success(moonloop)
         self.assertEqual((len(lost), self.live(child)), (1, child))
 
     def test_a_busy_server_is_asked_again_without_failing_the_pass(self):
@@ -370,7 +375,7 @@ class Memory(greeter.TestCase):
         moonloop = self.start(
             greeter.edited('{ "v1/Secret" }', f'{{ {{ kind = "v1/Secret", {entry} }} }}'), flags=LISTEN
         )
-        eventually(lambda: moonloop.metric("controller_runtime_reconcile_total", result="success"), "a pass")
+        await_success(moonloop)
         return moonloop.memory("VmHWM")
 
     def test_one_secret_is_read_without_the_rest_and_a_relist_needs_no_second_copy(self):
