@@ -37,7 +37,7 @@ class Faults:
         victim = self._victim()
         victim.kill()
         yield
-        victim.start()
+        self._replicas.start(victim)
 
     @contextmanager
     def terminate(self):
@@ -45,7 +45,7 @@ class Faults:
         victim.signal(signal.SIGTERM)
         yield
         if victim.wait(60) == 0:
-            victim.start()
+            self._replicas.start(victim)
 
     @contextmanager
     def freeze(self):

@@ -71,14 +71,19 @@ class Replicas:
             source = f"return {{ {hook} }} -- EDITION".replace("EDITION", self.edition)
             self.scripts.write_by_rename(f"{name}/hooks.lua", source)
 
+    def start(self, replica):
+        """Waits until it has read its scripts, so that a bad edit meets a running process."""
+        replica.start()
+        replica.wait_for_log("listening")
+
     def revive(self):
         """Losing the Lease is the only reason for a replica to end by itself."""
         for replica in self.all:
             if not replica.running:
                 self._case.assertEqual(replica.returncode, 1)
-                replica.wait_for_log("the Lease was lost")
+                replica.wait_for_log("lost the Lease")
                 self.lost_leases += 1
-                replica.start()
+                self.start(replica)
 
     def leader(self):
         """The first replica, if neither leads."""
