@@ -24,7 +24,7 @@ local function essence(object)
     return nil
   end
   local copy = tables.copy(object) --[[@as table]]
-  local meta = copy.metadata
+  local meta = copy.metadata --[[@as table]]
   copy.apiVersion, copy.kind, meta.name, meta.namespace = nil, nil, nil, nil
   for _, field in ipairs(BOOKKEEPING) do
     meta[field] = nil

@@ -256,9 +256,12 @@ function Replica:step()
   if not alone and not self.unsaved then
     self:follow(view)
   end
-  if (alone or leads) and view.edit and view.edit.id ~= (self.verdict or {}).edit then
-    local news = leads and view.edit.version ~= self.version
-    self.verdict, self.unsaved = self:judge(news and self:claim(view, view.edit) or view.edit), leads
+  local edit = view.edit
+  if (alone or leads) and edit and edit.id ~= (self.verdict or {}).edit then
+    if leads and edit.version ~= self.version then
+      edit = self:claim(view, edit)
+    end
+    self.verdict, self.unsaved = self:judge(edit), leads
   end
   if leads then
     self:save(view)
