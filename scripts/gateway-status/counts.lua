@@ -1,5 +1,6 @@
 -- Fills in attachedRoutes. A lone change is written at once; in a burst the gaps between writes
 -- grow, and meanwhile the rest of the Gateway's status goes out with the counts that it has.
+local conditions = require("moonloop.conditions")
 local facts = require("gateway-status.facts")
 local time = require("moonloop.time")
 local value = require("gateway-status.value")
@@ -25,6 +26,15 @@ local function take_turn(ctx, gateway)
   return true
 end
 
+---Whether its spec has changed since its status was written, so that the old counts say nothing.
+---@param gateway ml.Object
+---@return boolean
+local function was_edited(gateway)
+  local accepted = conditions.find(value.table(gateway.status, "conditions"), "Accepted")
+  local judged = accepted and accepted.observedGeneration
+  return type(judged) == "number" and judged < gateway.metadata.generation
+end
+
 ---@param ctx ml.Context
 ---@param gateway ml.Object
 ---@param listeners table[] the statuses to fill in
@@ -41,7 +51,7 @@ function M.fill(ctx, gateway, listeners)
     any_new = any_new or not written[listener.name]
     any_changed = any_changed or written[listener.name] ~= listener.attachedRoutes
   end
-  if any_new then
+  if any_new or was_edited(gateway) then
     return complete
   elseif any_changed and not (complete and take_turn(ctx, gateway)) then
     for _, listener in ipairs(listeners) do

@@ -186,6 +186,16 @@ describe("the cost", function()
     assert.same({ 100 }, f.counts(t, front))
     assert.is_true(#t.writes <= 100 + 7, #t.writes .. " writes")
   end)
+
+  it("of an edit to a Gateway is one write to it, with its new counts, even in a burst", function()
+    local t = f.start({ front })
+    t:apply(f.route("home", { hostnames = { "a.example" } }))
+    t:advance(0.03)
+    assert.same({ 1 }, f.counts(t, front))
+    t.writes = {}
+    f.apply(t, f.gateway("front", { listeners = { f.listener("web", { hostname = "b.example" }) } }))
+    assert.same({ { "home", "front" }, { 0 } }, { f.pluck(t.writes, "name"), f.counts(t, front) })
+  end)
 end)
 
 describe("the status hook", function()
