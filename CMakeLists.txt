@@ -21,7 +21,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET
-  libuv libcurl>=7.87 libcrypto luajit yaml-0.1 expat libmicrohttpd)
+  libuv libcurl>=7.87 libcrypto>=3 luajit yaml-0.1 expat libmicrohttpd)
 find_library(CJSON_LIBRARY lua5.1-cjson REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS

@@ -24,9 +24,14 @@ void ml_object_release(ml_object *object);
 void ml_object_assign(ml_object **slot, ml_object *object);
 
 ml_json ml_object_json(const ml_object *object);
+/* A list with just our own entry of managedFields, or missing. It is not in the JSON above. */
+ml_json ml_object_managed(const ml_object *object);
 ml_json ml_object_meta(const ml_object *object, const char *field);
 const char *ml_object_version(const ml_object *object);
 void ml_object_set_version(ml_object *object, const char *version);
+/* Whether this is what the object was last vouched for with. A changed object starts afresh. */
+bool ml_object_vouched(const ml_object *object, uint64_t token);
+void ml_object_vouch(ml_object *object, uint64_t token);
 bool ml_object_same_text(const ml_object *a, const ml_object *b);
 bool ml_object_same_uid(const ml_object *a, const ml_object *b);
 /* Appends the first few paths at which they differ. */

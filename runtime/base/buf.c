@@ -16,38 +16,22 @@ void ml_buf_reserve(ml_buf *buf, size_t extra)
     buf->data[buf->len] = '\0';
 }
 
-void ml_buf_add(ml_buf *buf, const void *data, size_t len)
-{
-    ml_buf_reserve(buf, len);
-    if (len)
-        memcpy(buf->data + buf->len, data, len);
-    buf->len += len;
-    buf->data[buf->len] = '\0';
-}
-
-void ml_buf_putc(ml_buf *buf, char c)
-{
-    ml_buf_add(buf, &c, 1);
-}
-
-void ml_buf_puts(ml_buf *buf, const char *text)
-{
-    ml_buf_add(buf, text, strlen(text));
-}
-
 void ml_buf_printf(ml_buf *buf, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    int len = vsnprintf(NULL, 0, format, args);
-    va_end(args);
-    if (len < 0)
-        return;
-    ml_buf_reserve(buf, (size_t)len);
-    va_start(args, format);
-    vsnprintf(buf->data + buf->len, (size_t)len + 1, format, args);
-    va_end(args);
-    buf->len += (size_t)len;
+    /* Formatting is slow, so try the room that is there before asking how much is needed. */
+    for (size_t need = strlen(format);;) {
+        ml_buf_reserve(buf, need);
+        va_list args;
+        va_start(args, format);
+        int len = vsnprintf(buf->data + buf->len, buf->cap - buf->len, format, args);
+        va_end(args);
+        need = len < 0 ? 0 : (size_t)len;
+        if (buf->len + need < buf->cap) {
+            buf->len += need;
+            buf->data[buf->len] = '\0';
+            return;
+        }
+    }
 }
 
 void ml_buf_truncate(ml_buf *buf, size_t len)

@@ -29,7 +29,8 @@ typedef struct {
     ml_publisher publisher;
     ml_object *last; /* as last seen in scope; it keeps its uid until a pass has seen that go */
     ml_pass *pass;
-    char *cause;           /* the first thing to wake it since its last pass began */
+    const char *cause;     /* the first thing to wake it since its last pass began */
+    char *own_cause;       /* the same, if it is to be freed */
     unsigned succeeded_in; /* the generation of its last pass, if that succeeded */
     bool reported, ours;
     bool dropped; /* a swap took it out of scope, and it goes when its pass ends */
@@ -77,7 +78,7 @@ typedef struct {
     const char *kind;
     const ml_change *change; /* to an object of that kind */
     bool unconditional;      /* it wakes the key even if that made the change */
-    const char *what;        /* without a change: words for it, which `kind` follows if set */
+    const char *what;        /* without a change: a constant text, which `kind` follows if set */
     ml_buf text;             /* the change in words, once needed; the cause's maker frees it */
 } ml_cause;
 

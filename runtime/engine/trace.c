@@ -16,10 +16,11 @@ static void describe_change(const ml_cause *cause, ml_buf *out)
         ml_buf_puts(out, change->after ? " appeared" : " went");
         return;
     }
-    bool shown = !ml_object_same_text(change->before, change->after);
-    ml_buf_puts(out, shown ? " changed: " : " changed");
-    if (shown)
-        ml_object_differences(change->before, change->after, out);
+    ml_buf_puts(out, " changed: ");
+    size_t len = out->len;
+    ml_object_differences(change->before, change->after, out);
+    if (out->len == len)
+        ml_buf_truncate(out, len - strlen(": "));
 }
 
 void ml_key_note_cause(ml_key *key, ml_cause *cause)
@@ -29,8 +30,12 @@ void ml_key_note_cause(ml_key *key, ml_cause *cause)
     /* One change may wake many keys, so it is described once. */
     if (cause->change && cause->text.len == 0)
         describe_change(cause, &cause->text);
-    key->cause = cause->change ? ml_strdup(cause->text.data)
-                               : ml_format("%s%s", cause->what, cause->kind ? cause->kind : "");
+    if (cause->change)
+        key->cause = key->own_cause = ml_strdup(cause->text.data);
+    else if (cause->kind)
+        key->cause = key->own_cause = ml_format("%s%s", cause->what, cause->kind);
+    else
+        key->cause = cause->what;
 }
 
 static void add_line(ml_buf *out, char tag, const char *text, size_t limit)
@@ -49,8 +54,8 @@ void ml_trace_begin(ml_pass *pass)
     ml_key *key = pass->key;
     const char *timer = key->item.failures ? "a retry" : "a requeue or resync came due";
     add_line(&pass->trace, 'c', key->cause ? key->cause : timer, MAX_ERROR);
-    free(key->cause);
-    key->cause = NULL;
+    free(key->own_cause);
+    key->cause = key->own_cause = NULL;
 }
 
 void ml_pass_trace(ml_pass *pass, char tag, const char *text)

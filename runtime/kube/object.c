@@ -6,9 +6,12 @@
 #define OPENING "{\"metadata\":"
 
 struct ml_object {
-    char *version;
-    uint32_t refs, len, meta_len;
-    char text[]; /* the metadata comes first, so that it is found without a scan */
+    uint64_t token;
+    uint32_t refs, len, meta_len, managed_len;
+    char *long_version; /* only for one that does not fit in `version` */
+    char version[16];
+    /* The metadata comes first, so that it is found without a scan. Our managedFields come last. */
+    char text[];
 };
 
 static void add_member(ml_buf *out, ml_json key, ml_json value)
@@ -36,7 +39,7 @@ static void add_own_entry(ml_buf *out, ml_json entries, const char *manager)
     }
     if (!wrote)
         return;
-    ml_buf_puts(out, ",\"managedFields\":[{\"manager\":");
+    ml_buf_puts(out, "[{\"manager\":");
     ml_json_quote(out, manager, strlen(manager));
     ml_buf_puts(out,
                 own.p ? ",\"operation\":\"Apply\",\"fieldsV1\":" : ",\"operation\":\"Update\"");
@@ -45,12 +48,11 @@ static void add_own_entry(ml_buf *out, ml_json entries, const char *manager)
 }
 
 /* Returns the resourceVersion, or NULL if there is no name. */
-static char *add_metadata(ml_buf *out, ml_json metadata, const char *manager)
+static char *add_metadata(ml_buf *out, ml_json metadata, ml_json *managed)
 {
     ml_json key;
     ml_json value;
     ml_json version = {0};
-    ml_json managed = {0};
     bool named = false;
     ml_buf_putc(out, '{');
     for (ml_json_iter it = ml_json_iterate(metadata); ml_json_next(&it, &key, &value);) {
@@ -58,14 +60,12 @@ static char *add_metadata(ml_buf *out, ml_json metadata, const char *manager)
         if (ml_json_is(key, "resourceVersion"))
             version = value;
         else if (ml_json_is(key, "managedFields"))
-            managed = value;
+            *managed = value;
         else
             add_member(out, key, value);
     }
     if (!named)
         return NULL;
-    if (manager)
-        add_own_entry(out, managed, manager);
     ml_buf_putc(out, '}');
     char *text = ml_json_strdup(version);
     return text ? text : ml_strdup("");
@@ -87,7 +87,8 @@ ml_object *ml_object_new(ml_json source, const ml_fields *fields, const char *ma
         goto done;
     ml_buf_reserve(&text, source.len);
     ml_buf_puts(&text, OPENING);
-    char *version = add_metadata(&text, metadata, manager);
+    ml_json managed = {0};
+    char *version = add_metadata(&text, metadata, &managed);
     if (!version)
         goto done;
     size_t meta_len = text.len - strlen(OPENING);
@@ -99,10 +100,18 @@ ml_object *ml_object_new(ml_json source, const ml_fields *fields, const char *ma
             !ml_json_is(key, "kind"))
             add_member(&text, key, value);
     ml_buf_putc(&text, '}');
+    size_t len = text.len;
+    if (manager)
+        add_own_entry(&text, managed, manager);
 
     object = ml_realloc(NULL, sizeof *object + text.len + 1);
-    *object = (ml_object){version, 1, (uint32_t)text.len, (uint32_t)meta_len};
+    *object = (ml_object){.refs = 1,
+                          .len = (uint32_t)len,
+                          .meta_len = (uint32_t)meta_len,
+                          .managed_len = (uint32_t)(text.len - len)};
     memcpy(object->text, text.data, text.len + 1);
+    ml_object_set_version(object, version);
+    free(version);
 done:
     ml_buf_free(&trimmed);
     ml_buf_free(&text);
@@ -119,7 +128,7 @@ ml_object *ml_object_hold(ml_object *object)
 void ml_object_release(ml_object *object)
 {
     if (object && --object->refs == 0) {
-        free(object->version);
+        free(object->long_version);
         free(object);
     }
 }
@@ -136,6 +145,11 @@ ml_json ml_object_json(const ml_object *object)
     return (ml_json){object->text, object->len};
 }
 
+ml_json ml_object_managed(const ml_object *object)
+{
+    return (ml_json){object->managed_len ? object->text + object->len : NULL, object->managed_len};
+}
+
 ml_json ml_object_meta(const ml_object *object, const char *field)
 {
     return ml_json_get((ml_json){object->text + strlen(OPENING), object->meta_len}, field);
@@ -143,19 +157,33 @@ ml_json ml_object_meta(const ml_object *object, const char *field)
 
 const char *ml_object_version(const ml_object *object)
 {
-    return object->version;
+    return object->long_version ? object->long_version : object->version;
 }
 
 void ml_object_set_version(ml_object *object, const char *version)
 {
-    char *copy = ml_strdup(version);
-    free(object->version);
-    object->version = copy;
+    size_t size = strlen(version) + 1;
+    char *old = object->long_version;
+    object->long_version = size > sizeof object->version ? ml_strdup(version) : NULL;
+    if (!object->long_version)
+        memmove(object->version, version, size);
+    free(old);
+}
+
+bool ml_object_vouched(const ml_object *object, uint64_t token)
+{
+    return token && object->token == token;
+}
+
+void ml_object_vouch(ml_object *object, uint64_t token)
+{
+    object->token = token;
 }
 
 bool ml_object_same_text(const ml_object *a, const ml_object *b)
 {
-    return a->len == b->len && memcmp(a->text, b->text, a->len) == 0;
+    return a->len == b->len && a->managed_len == b->managed_len &&
+           memcmp(a->text, b->text, a->len + a->managed_len) == 0;
 }
 
 bool ml_object_same_uid(const ml_object *a, const ml_object *b)

@@ -96,6 +96,33 @@ static int l_get(lua_State *L)
     return push_found(L, read.view, found, text);
 }
 
+/* These two take kind, namespace and name, and look at the object as it is cached now. */
+static ml_object *check_cached(lua_State *L)
+{
+    const ml_view *view = check_view(L);
+    return ml_view_get(view, ml_core_push_key(L, 2)).object;
+}
+
+static int l_managed(lua_State *L)
+{
+    const ml_object *object = check_cached(L);
+    ml_lua_push_json(L, object ? ml_object_managed(object) : (ml_json){0});
+    return 1;
+}
+
+static int l_vouched(lua_State *L)
+{
+    char digits[17] = {0};
+    strncpy(digits, luaL_checkstring(L, 4), sizeof digits - 1);
+    uint64_t token = strtoull(digits, NULL, 16);
+    bool vouch = lua_toboolean(L, 5);
+    ml_object *object = check_cached(L);
+    if (object && vouch)
+        ml_object_vouch(object, token);
+    lua_pushboolean(L, object && ml_object_vouched(object, token));
+    return 1;
+}
+
 static void let_go(ml_hold *hold)
 {
     reading *self = (reading *)hold;
@@ -176,8 +203,8 @@ static int l_trim(lua_State *L)
 void ml_core_add_reads(lua_State *L)
 {
     static const luaL_Reg functions[] = {
-        {"inputs", l_inputs}, {"get", l_get},   {"list", l_list},
-        {"served", l_served}, {"trim", l_trim}, {NULL, NULL},
+        {"inputs", l_inputs}, {"managed", l_managed}, {"vouched", l_vouched}, {"get", l_get},
+        {"list", l_list},     {"served", l_served},   {"trim", l_trim},       {NULL, NULL},
     };
     luaL_setfuncs(L, functions, 0);
 }

@@ -35,6 +35,15 @@ static int unavailable(lua_State *L, const EVP_MD *algorithm)
     return luaL_error(L, "OpenSSL cannot compute %s", EVP_MD_get0_name(algorithm));
 }
 
+/* OpenSSL 3 would look the algorithm up again for every digest. */
+static const EVP_MD *sha256(void)
+{
+    static EVP_MD *fetched;
+    if (!fetched)
+        fetched = EVP_MD_fetch(NULL, "SHA256", NULL);
+    return fetched ? fetched : EVP_sha256();
+}
+
 static int digest_with(lua_State *L, const EVP_MD *algorithm)
 {
     size_t len;
@@ -48,7 +57,7 @@ static int digest_with(lua_State *L, const EVP_MD *algorithm)
 
 static int l_sha256(lua_State *L)
 {
-    return digest_with(L, EVP_sha256());
+    return digest_with(L, sha256());
 }
 
 static int l_md5(lua_State *L)

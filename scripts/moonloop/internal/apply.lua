@@ -3,6 +3,7 @@ local access = require("moonloop.internal.access")
 local api = require("moonloop.internal.api")
 local base64 = require("moonloop.base64")
 local controller = require("moonloop.internal.controller")
+local core = require("moonloop.internal.core")
 local errors = require("moonloop.internal.errors")
 local exact = require("moonloop.internal.exact")
 local hash = require("moonloop.hash")
@@ -295,10 +296,17 @@ local function converge(job, watched)
   local meta = job.wanted.metadata
   local reply, err
   for try = 1, TRIES do
-    local how = { watched = watched and try == 1, track = true }
+    local cached = watched and try == 1
+    -- Proving that a child is right costs as much as the rest of an idle pass, so it is done once.
+    local provable = cached and not (job.options.exact or job.kind.headless or job.ctx._held_back)
+    local proven = provable and core.vouched(job.kind.name, meta.namespace, meta.name, digest_of(job))
+    local how = { watched = cached, track = true, managed = not proven }
     local live = reads.lookup(job.ctx, job.kind, meta.namespace, meta.name, how)
-    local write = decide(job, live)
+    local write = not proven and decide(job, live)
     if not write then
+      if provable and not proven then
+        core.vouched(job.kind.name, meta.namespace, meta.name, digest_of(job), true)
+      end
       api.trace("s", "apply", job.kind, meta.namespace, meta.name, "unchanged")
       return assert(live), "unchanged"
     end

@@ -71,7 +71,8 @@ local function delete_children(ctx, kind, labels, unwanted)
     local meta = head.metadata
     if not ctx._applied[api.identity(kind, meta.namespace, meta.name)] then
       local allowed, _, watched = pcall(access.check, "apply", kind.name, meta.namespace, meta.name)
-      local child = allowed and reads.lookup(ctx, kind, meta.namespace, meta.name, { watched = watched })
+      local child = allowed
+        and reads.lookup(ctx, kind, meta.namespace, meta.name, { watched = watched, managed = true })
       if child and child.metadata.uid == meta.uid and unwanted(child) and writes.remove(ctx, kind, child) then
         deleted[#deleted + 1] = reads.tidy(child)
       end
@@ -157,6 +158,7 @@ function M.reaper(kind)
     ---@async
     reconcile = function(ctx, child)
       local meta = child.metadata
+      meta.managedFields = core.managed(kind.name, meta.namespace, meta.name)
       local origin = json.decode((meta.annotations or {})[marks.OWNER_ANNOTATION] or "null")
       local uid = meta.labels[marks.OWNER_LABEL]
       if

@@ -25,6 +25,22 @@ function core.set_ours(ours) end
 ---@return boolean partial its body has to be fetched
 function core.get(kind, namespace, name, track, fields, body) end
 
+---A cached object's managedFields, which has only our own entry.
+---@param kind ml.Kind
+---@param namespace string?
+---@param name string
+---@return table[]?
+function core.managed(kind, namespace, name) end
+
+---Whether a cached object, as it is now, was vouched for with this digest.
+---@param kind ml.Kind
+---@param namespace string?
+---@param name string
+---@param digest string in hex
+---@param vouch? boolean vouch for it now
+---@return boolean
+function core.vouched(kind, namespace, name, digest, vouch) end
+
 ---@class ml.internal.Reading
 ---@field at fun(self: ml.internal.Reading, index: integer): ml.Object, boolean
 ---@field close fun(self: ml.internal.Reading)

@@ -174,7 +174,14 @@ function M.inherit(entries, wanted, manager)
   local rest, ours = {}, nil
   for _, entry in ipairs(entries) do
     local tree = entry.fieldsV1 or NONE
-    if entry.operation == "Update" and not entry.subresource and next(tree) and overlaps(tree, wanted) then
+    if entry.operation == "Apply" and entry.manager == manager then
+      return nil
+    elseif
+      entry.operation == "Update"
+      and not entry.subresource
+      and next(tree)
+      and overlaps(tree, wanted)
+    then
       ours = patches.merge(ours, entry)
     else
       rest[#rest + 1] = entry

@@ -87,6 +87,7 @@ end
 ---@field track? boolean
 ---@field fields? string
 ---@field head? boolean the metadata is enough
+---@field managed? boolean with our entry of managedFields
 
 ---One object, from wherever its kind is read. The access is already checked.
 ---@async
@@ -109,6 +110,9 @@ function M.lookup(ctx, kind, namespace, name, how)
     return how.fields and M.tidy(object, how.fields) or object
   elseif object and partial and not how.head then
     object = M.body(kind, object, how.fields)
+  end
+  if object and how.managed then
+    object.metadata.managedFields = core.managed(kind.name, namespace, name)
   end
   return secrets.notice(object)
 end
