@@ -32,6 +32,7 @@ typedef struct {
     const char *error;
     ml_level level; /* at which to log the error */
     bool overran;   /* the CPU or memory limit ended it */
+    bool outage;    /* the API server was away or busy, which says nothing of the scripts */
     double cpu;
     size_t allocated;
 } ml_pass_result;

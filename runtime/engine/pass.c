@@ -153,8 +153,8 @@ void ml_pass_finish(ml_pass *pass, const ml_pass_result *result)
 {
     ml_key *key = pass->key;
     ml_controller *controller = pass->controller;
-    bool regression = failed(result) && result->level == ML_ERROR && key->succeeded_in &&
-                      key->succeeded_in != pass->generation;
+    bool regression = failed(result) && !result->outage && result->level == ML_ERROR &&
+                      key->succeeded_in && key->succeeded_in != pass->generation;
     pass->script = NULL;
     end(pass);
 
@@ -164,7 +164,8 @@ void ml_pass_finish(ml_pass *pass, const ml_pass_result *result)
         ml_key_set_reported(key, true);
     if (result->outcome != ML_PASS_ERROR)
         move_on(key, pass);
-    key->succeeded_in = failed(result) ? 0 : pass->generation;
+    if (!result->outage)
+        key->succeeded_in = failed(result) ? 0 : pass->generation;
     bool gone =
         pass->input.reconciler->view && !key->last && !key->item.dirty && !isfinite(pass->requeue);
     /* An object that is still being finalized after leaving must be offered again. */

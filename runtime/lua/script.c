@@ -33,19 +33,16 @@ static void cancel_run(ml_call *call)
     free(call);
 }
 
-/* The Lua half returns an ml_outcome, a message, an ml_level, and whether it hit a limit. */
+/* The Lua half returns an ml_outcome, a message, an ml_level, `overran` and `outage`. */
 static void run_done(void *data, lua_State *thread, const char *error)
 {
     run ended = *(run *)data;
     free(data);
     ml_pass_result result = {ML_PASS_ERROR, error, ML_ERROR, .overran = true};
     if (!error)
-        result = (ml_pass_result){(ml_outcome)lua_tointeger(thread, 1),
-                                  lua_tostring(thread, 2),
-                                  (ml_level)lua_tointeger(thread, 3),
-                                  lua_toboolean(thread, 4),
-                                  0,
-                                  0};
+        result = (ml_pass_result){(ml_outcome)lua_tointeger(thread, 1), lua_tostring(thread, 2),
+                                  (ml_level)lua_tointeger(thread, 3), lua_toboolean(thread, 4),
+                                  .outage = lua_toboolean(thread, 5)};
     result.cpu = ended.usage.cpu;
     result.allocated = ended.usage.allocated;
     ml_pass_finish(ended.pass, &result);

@@ -26,6 +26,13 @@ local REASONS = {
   [429] = "TooManyRequests",
 }
 
+-- Not 500, which is also the answer to some malformed applies.
+local OUTAGE = {}
+for _, outcome in ipairs({ "Connection", "Refused", "Timeout", "TLS", 429, 502, 503, 504 }) do
+  OUTAGE[outcome] = true
+end
+local outages = setmetatable({}, { __mode = "k" })
+
 ---@param text string
 ---@return string
 function M.escape(text)
@@ -54,7 +61,16 @@ local function send(request, verb)
     message = type(reply.message) == "string" and reply.message or body:sub(1, 200):gsub("[^ -~]+", " ")
   end
   local place = (request.namespace and request.namespace .. "/" or "") .. (request.target or "")
-  return nil, errors.new(reason, ("%s %s %s: %s"):format(verb, request.kind, place, message), status)
+  local err = errors.new(reason, ("%s %s %s: %s"):format(verb, request.kind, place, message), status)
+  outages[err] = OUTAGE[status or reason]
+  return nil, err
+end
+
+---Whether this error says that the API server was away or busy.
+---@param raised any
+---@return boolean
+function M.is_outage(raised)
+  return outages[raised] == true
 end
 
 ---The kind in the version that the server has.

@@ -205,6 +205,7 @@ end
 ---@return string? message
 ---@return integer? level
 ---@return boolean? overran
+---@return boolean? outage
 local function judge(ctx, raised)
   local reason, message = errors.reason(raised), blame.describe(raised)
   local entry_point = assert(ctx._reconciler.reconcile or ctx._reconciler.gone)
@@ -224,7 +225,11 @@ local function judge(ctx, raised)
   end
   local routine = reason == "NotLeader" or reason == "Conflict" and ctx.failures < QUIET_CONFLICTS
   local level = reason and LEVELS[raised.level] or routine and LEVELS.debug or LEVELS.error
-  return type(raised) == "table" and raised.terminal and TERMINAL or ERROR, message, level
+  return type(raised) == "table" and raised.terminal and TERMINAL or ERROR,
+    message,
+    level,
+    false,
+    api.is_outage(raised)
 end
 
 ---@async
@@ -232,6 +237,7 @@ end
 ---@return string? message
 ---@return integer? level
 ---@return boolean? overran
+---@return boolean? outage
 function M.run()
   local name, failures, was_ours, object, partial, last_seen = core.inputs()
   local ctx = context.new(controller.reconcilers[name], failures)
