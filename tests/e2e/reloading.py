@@ -1,9 +1,6 @@
 """What the tests of reloading share: a controller to edit, and the ConfigMap that holds it."""
 
 import json
-import re
-import urllib.error
-import urllib.request
 
 import harness
 
@@ -36,31 +33,12 @@ return moonloop.controller({{
 TOP_LINE, BODY_LINE = 2, 13
 DELETE_CHILDREN = 'do return ctx:prune("v1/ConfigMap") end'
 ELECTED = ("--leader-elect", "--lease-retry-period", "100ms")
-LISTEN = ("--listen", "127.0.0.1:0")
 
 
 def greeter(greeting="hello", *, top="", body="", declarations="", keys="", suffix="-greeting", text=None):
     """A controller that gives each labelled ServiceAccount a ConfigMap. The other arguments are Lua."""
     text = text or json.dumps(greeting)
     return GREETER.format(top=top, body=body, declarations=declarations, keys=keys, suffix=suffix, text=text)
-
-
-def fetch(process, path):
-    """The status and body of a page of a process that was started with LISTEN."""
-    port = harness.eventually(lambda: re.findall(r"listening.* port=(\d+)", process.log))[-1]
-    try:
-        with urllib.request.urlopen(f"http://127.0.0.1:{port}{path}", timeout=30) as reply:
-            return reply.status, reply.read().decode()
-    except urllib.error.HTTPError as error:
-        with error:
-            return error.code, error.read().decode()
-
-
-def metric(process, name, /, **labels):
-    """The sum of the series that have these labels."""
-    lines = re.findall(rf"^{name}(\{{.*\}})? (\S+)$", fetch(process, "/metrics")[1], re.MULTILINE)
-    wanted = [f'{key}="{value}"' for key, value in labels.items()]
-    return sum(float(value) for series, value in lines if all(label in series for label in wanted))
 
 
 class TestCase(harness.TestCase):

@@ -9,6 +9,7 @@ import os
 import sys
 import threading
 import time
+import unittest
 
 import greeter
 import harness
@@ -152,7 +153,7 @@ class Gaps(greeter.TestCase):
         proxy.cut()
         for name in ("deleted", "remade"):
             self.kube.delete(services[name])
-        for name in ("remade", "bereft", "swapped"):
+        for name in ("bereft", "swapped"):
             self.kube.delete(children[name])
         remade = self.service("remade")
         owners = {"ownerReferences": children["swapped"]["metadata"]["ownerReferences"]}
@@ -171,10 +172,11 @@ class Gaps(greeter.TestCase):
         proxy.refusing = False
         for name in ("bereft", "swapped"):
             self.assert_greets(name)
-        owner = self.assert_greets("remade")["metadata"]["ownerReferences"][0]
-        self.assertEqual(owner["uid"], remade["metadata"]["uid"])
         for name in ("deleted", "remade"):
             eventually(lambda name=name: f"{services[name]['metadata']['uid']} deleted" in moonloop.log, name)
+        self.kube.delete(children["remade"])  # as the garbage collector would
+        owner = self.assert_greets("remade")["metadata"]["ownerReferences"][0]
+        self.assertEqual(owner["uid"], remade["metadata"]["uid"])
         self.assertEqual(self.live(children["kept"]), children["kept"])
 
     def test_a_pass_never_sees_a_state_older_than_its_last_write(self):
@@ -265,6 +267,18 @@ class Writes(greeter.TestCase):
         self.assert_greets("web")
         self.assertEqual(moonloop.metric("rest_client_requests_total", code=429, method="PATCH"), 1)
         self.assertEqual(moonloop.metric("controller_runtime_reconcile_errors_total"), 0)
+
+    def test_an_outage_just_after_a_reload_is_not_blamed_on_the_new_scripts(self):
+        refusals, proxy = [], self.fault_proxy()
+        proxy.intercept(lambda request: refusals.pop() if request.body and refusals else request.forward())
+        moonloop = self.start(via=proxy, flags=LISTEN)
+        self.service("web")
+        await_success(moonloop)
+        refusals += [Reply(503), Reply(429)]
+        moonloop.scripts.write("greeter.lua", greeter.saying("hi"))
+        self.assert_greets("web", "hi")
+        self.assertEqual(moonloop.metric("controller_runtime_reconcile_errors_total"), 2)
+        self.assertEqual(moonloop.metric("moonloop_reload_regressions_total"), 0)
 
 
 STAMPER = """
@@ -360,6 +374,7 @@ class Kinds(greeter.TestCase):
         self.assert_becomes(lambda: moonloop.ask("/readyz")[0], 200)
 
 
+@unittest.skipIf(harness.sanitized(), "AddressSanitizer holds on to memory")
 class Memory(greeter.TestCase):
     BULK = 16  # MiB of Secrets
 

@@ -9,8 +9,7 @@ import harness
 from harness import BINARY, Reply, Scripts
 
 MIB = 1 << 20
-# AddressSanitizer reserves terabytes, so under it only time is capped.
-MEMORY_CAP = () if b"__asan_init" in BINARY.read_bytes() else (f"--data={320 * MIB}",)
+MEMORY_CAP = () if harness.sanitized() else (f"--data={320 * MIB}",)
 CAPPED = ("prlimit", "--cpu=20", *MEMORY_CAP)
 
 LAUGHS = "a0: &a0 [ha]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(30))

@@ -6,7 +6,8 @@ import socket
 
 import harness
 import reloading
-from reloading import BODY_LINE, DELETE_CHILDREN, LISTEN, TOP_LINE, greeter, metric
+from harness import LISTEN
+from reloading import BODY_LINE, DELETE_CHILDREN, TOP_LINE, greeter
 
 AT_LOAD, IN_RECONCILE = f"greeter.lua:{TOP_LINE}: ", f"greeter.lua:{BODY_LINE}: "
 HOG = 'local hog = {} for i = 1, 1e9 do hog[i] = ("x"):rep(1e5) .. i end'
@@ -73,7 +74,7 @@ class Refusals(reloading.TestCase):
                 self.assert_greets("hello", f"new-{number}")
         self.assertEqual(moonloop.requests("delete"), [])
         counts = [
-            metric(moonloop, "moonloop_reloads_total", result=result) for result in ("rejected", "accepted")
+            moonloop.metric("moonloop_reloads_total", result=result) for result in ("rejected", "accepted")
         ]
         self.assertEqual(counts, [len(BAD_EDITS), 0])
         harness.eventually(lambda: any(IN_RECONCILE in text for text in self.events("ReloadRejected")))
@@ -133,7 +134,7 @@ class Refusals(reloading.TestCase):
         self.edit(greeter(body='if not ctx.dry_run then error("only for real") end'))
         moonloop.wait_for_log("FAIL WHERE THE PREVIOUS ONES DID NOT.*only for real")
         self.assertIn("only for real", harness.eventually(lambda: self.events("ReloadRegressed"))[0])
-        self.assertEqual(metric(moonloop, "moonloop_reload_regressions_total"), 1)
+        self.assertEqual(moonloop.metric("moonloop_reload_regressions_total"), 1)
         harness.eventually(lambda: "only for real" in self.command("status", *self.place).stdout)
 
     def test_keys_that_are_not_source(self):

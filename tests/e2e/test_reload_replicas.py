@@ -2,7 +2,8 @@
 
 import harness
 import reloading
-from reloading import DELETE_CHILDREN, ELECTED, LISTEN, fetch, greeter
+from harness import LISTEN
+from reloading import DELETE_CHILDREN, ELECTED, greeter
 
 STRICT = ("--max-reload-deletes", 0)
 IDLE = "return {{ reconcilers = {{ {{ reconcile = function(ctx) {} end }} }} }}"
@@ -109,10 +110,10 @@ class Starting(reloading.TestCase):
     def test_it_waits_for_a_first_push(self):
         moonloop = self.replica(*LISTEN, wait=False)
         moonloop.wait_for_log("there is no ConfigMap")
-        self.assertEqual(fetch(moonloop, "/readyz")[0], 503)
+        self.assertEqual(moonloop.ask("/readyz")[0], 503)
         self.assert_exits(self.push(greeter()), 0, "runs on 1 replica")
         self.assert_greets("hello", "web")
-        self.assert_becomes(lambda: fetch(moonloop, "/readyz")[0], 200)
+        self.assert_becomes(lambda: moonloop.ask("/readyz")[0], 200)
 
     def test_it_waits_for_the_api_server_and_can_be_stopped_meanwhile(self):
         self.edit(greeter())
@@ -121,7 +122,7 @@ class Starting(reloading.TestCase):
         for moonloop in (stopped, patient):
             moonloop.start()
             moonloop.wait_for_log("waiting to try again.*cannot read the ConfigMap")
-        self.assertEqual([fetch(patient, path)[0] for path in ("/healthz", "/readyz")], [200, 503])
+        self.assertEqual([patient.ask(path)[0] for path in ("/healthz", "/readyz")], [200, 503])
         stopped.stop()
         self.cluster.apiserver.start()
         self.assert_greets("hello", "web")

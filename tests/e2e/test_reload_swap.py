@@ -7,7 +7,8 @@ from pathlib import Path
 
 import harness
 import reloading
-from reloading import LISTEN, greeter, metric
+from harness import LISTEN
+from reloading import greeter
 
 RELOADS = 1000
 
@@ -52,9 +53,7 @@ class Swap(reloading.TestCase):
         self.edit(greeter("hi"), files={"other.lua": other})
         self.assert_greets("hi", "web")
         self.assertEqual(moonloop.log.count("other ran"), 1)
-        counts = [
-            metric(moonloop, "moonloop_reloads_total", controller=name) for name in ("greeter", "other")
-        ]
+        counts = [moonloop.metric("moonloop_reloads_total", controller=name) for name in ("greeter", "other")]
         self.assertEqual(counts, [1, 0])
 
     def test_the_store_and_facts_carry_over_and_the_rehearsal_leaves_no_trace(self):

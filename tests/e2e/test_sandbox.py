@@ -1,7 +1,8 @@
 """The limits on scripts that are already running."""
 
 import reloading
-from reloading import LISTEN, fetch, greeter, metric
+from harness import LISTEN
+from reloading import greeter
 
 RUNAWAYS = {
     "loop": ("while true do end", "CPU"),
@@ -25,18 +26,18 @@ class Sandbox(reloading.TestCase):
                 line = moonloop.wait_for_log(f"reconcile failed.*/{name}")
                 self.assertIn(reason, line)
                 self.assert_greets("hello", f"after-{name}")
-        self.assertEqual([fetch(moonloop, path)[0] for path in ("/healthz", "/readyz")], [200, 200])
-        self.assertEqual(metric(moonloop, "controller_runtime_reconcile_errors_total"), len(RUNAWAYS))
-        self.assertGreater(metric(moonloop, "controller_runtime_reconcile_panics_total"), 0)
-        self.assertGreater(metric(moonloop, "controller_runtime_reconcile_total", result="success"), 0)
-        self.assertGreater(metric(moonloop, "workqueue_adds_total", name="greeter"), 0)
-        self.assertGreater(metric(moonloop, "rest_client_requests_total", method="PATCH"), 0)
+        self.assertEqual([moonloop.ask(path)[0] for path in ("/healthz", "/readyz")], [200, 200])
+        self.assertEqual(moonloop.metric("controller_runtime_reconcile_errors_total"), len(RUNAWAYS))
+        self.assertGreater(moonloop.metric("controller_runtime_reconcile_panics_total"), 0)
+        self.assertGreater(moonloop.metric("controller_runtime_reconcile_total", result="success"), 0)
+        self.assertGreater(moonloop.metric("workqueue_adds_total", name="greeter"), 0)
+        self.assertGreater(moonloop.metric("rest_client_requests_total", method="PATCH"), 0)
 
     def test_a_backtracking_pattern_fails_healthz(self):
         body = 'if meta.name == "stuck" then ("a"):rep(200):find(("a*"):rep(20) .. "b") end'
         moonloop = self.moonloop("greeter", scripts={"greeter.lua": greeter(body=body)}, flags=LISTEN)
         self.assert_greets("hello", "web")
-        self.assertEqual(fetch(moonloop, "/healthz")[0], 200)
+        self.assertEqual(moonloop.ask("/healthz")[0], 200)
         self.add_account("stuck")
-        self.assert_becomes(lambda: fetch(moonloop, "/healthz")[0], 503)
-        self.assertIn("a script is stuck", fetch(moonloop, "/healthz")[1])
+        self.assert_becomes(lambda: moonloop.ask("/healthz")[0], 503)
+        self.assertIn("a script is stuck", moonloop.ask("/healthz")[1])

@@ -53,7 +53,8 @@ class Soak(harness.TestCase):
         self.rounds(self.faults.mild + self.faults.harsh, until=MINUTES / 2)
         self.rounds(self.faults.mild, until=MINUTES)
         self.settle()
-        self.check_usage()
+        if not harness.sanitized():
+            self.check_usage()
 
         survived = self.world.snapshot()
         for replica in self.replicas.all:

@@ -14,7 +14,7 @@ from .consul import Consul
 from .crds import crd
 from .interceptor import Reply
 from .kube import ApiError, Kube, new_object
-from .process import BINARY, LISTEN, Moonloop, Scripts, run_moonloop
+from .process import BINARY, LISTEN, Moonloop, Scripts, run_moonloop, sanitized
 from .waiting import consistently, eventually
 from .watch import Watch
 
@@ -34,4 +34,5 @@ __all__ = [
     "eventually",
     "new_object",
     "run_moonloop",
+    "sanitized",
 ]

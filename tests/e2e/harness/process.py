@@ -24,6 +24,11 @@ def run_moonloop(*arguments, **options):
     return subprocess.run([BINARY, *arguments], capture_output=True, encoding="utf-8", **options)
 
 
+def sanitized():
+    """Whether it was built with AddressSanitizer, under which its use of memory means nothing."""
+    return b"__asan_init" in BINARY.read_bytes()
+
+
 class Scripts:
     """A folder for `--scripts`."""
 
