@@ -1,4 +1,5 @@
 -- Which listeners of a Gateway a parentRef attaches its route to.
+local lists = require("moonloop.lists")
 local protocols = require("gateway-status.protocols")
 local references = require("gateway-status.references")
 local selector = require("moonloop.selector")
@@ -27,7 +28,7 @@ end
 local function shares_hostname(listener, hostnames)
   return #hostnames == 0
     or not value.text(listener.hostname)
-    or value.find(hostnames, function(hostname)
+    or lists.find(hostnames, function(hostname)
       return M.hostnames_overlap(listener.hostname, hostname)
     end)
 end
@@ -36,7 +37,7 @@ end
 ---@param kind string
 ---@return string?
 local function supports(listener, kind)
-  return value.find(protocols.route_kinds(listener), function(name)
+  return lists.find(protocols.route_kinds(listener), function(name)
     return name == kind
   end)
 end
@@ -73,7 +74,7 @@ end
 ---@return gateway.Fault? why there are none
 function M.listeners(cluster, route, ref, gateway)
   local name, namespace = references.name(gateway.metadata), route.metadata.namespace --[[@as string]]
-  local named = value.filter(value.table(gateway.spec, "listeners"), function(listener)
+  local named = lists.filter(value.table(gateway.spec, "listeners"), function(listener)
     return (value.text(ref.sectionName) or listener.name) == listener.name
       and (ref.port or listener.port) == listener.port
   end)
@@ -94,7 +95,7 @@ function M.listeners(cluster, route, ref, gateway)
   end
 
   local hostnames = value.table(route.spec, "hostnames")
-  local attached = value.filter(admitting, function(listener)
+  local attached = lists.filter(admitting, function(listener)
     return shares_hostname(listener, hostnames)
   end)
   if #attached == 0 then

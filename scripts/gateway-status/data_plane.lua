@@ -1,6 +1,7 @@
 -- What the data plane's Service says about a Gateway: its addresses, and whether it is programmed.
 local ip = require("lib.ip")
 local kinds = require("gateway-status.kinds")
+local lists = require("moonloop.lists")
 local references = require("gateway-status.references")
 local value = require("gateway-status.value")
 local verdict = require("gateway-status.verdict")
@@ -59,14 +60,14 @@ end
 ---@return gateway.Address[] granted
 ---@return table? unmet the first request that nothing answers
 local function grant(available, requested)
-  local granted = value.filter(available, function(address)
+  local granted = lists.filter(available, function(address)
     return #requested == 0
-      or value.find(requested, function(request)
+      or lists.find(requested, function(request)
         return requests(request, address)
       end)
   end)
-  local unmet = value.find(requested, function(request)
-    return not value.find(granted, function(address)
+  local unmet = lists.find(requested, function(request)
+    return not lists.find(granted, function(address)
       return requests(request, address)
     end)
   end)

@@ -1,6 +1,7 @@
 -- Judges one listener of a Gateway.
 local certificates = require("gateway-status.certificates")
 local kinds = require("gateway-status.kinds")
+local lists = require("moonloop.lists")
 local protocols = require("gateway-status.protocols")
 local value = require("gateway-status.value")
 local verdict = require("gateway-status.verdict")
@@ -20,7 +21,7 @@ local M = {}
 ---@return gateway.Fault?
 local function check_requested_kinds(spec, supported)
   for _, item in ipairs(value.table(spec, "allowedRoutes", "kinds")) do
-    local found = value.find(supported, function(name)
+    local found = lists.find(supported, function(name)
       return protocols.names_kind(item, name)
     end)
     if not found then
@@ -36,7 +37,7 @@ end
 ---@param spec table one of its listeners
 ---@return gateway.Listener
 function M.judge(cluster, gateway, spec)
-  local supported = value.filter(protocols.route_kinds(spec), function(name)
+  local supported = lists.filter(protocols.route_kinds(spec), function(name)
     return cluster:serves_route(name)
   end)
   local conflict = protocols.conflict(spec, gateway.spec.listeners)

@@ -1,6 +1,7 @@
 -- Judges a BackendTLSPolicy, of any version.
 local certificates = require("gateway-status.certificates")
 local kinds = require("gateway-status.kinds")
+local lists = require("moonloop.lists")
 local references = require("gateway-status.references")
 local value = require("gateway-status.value")
 local verdict = require("gateway-status.verdict")
@@ -33,7 +34,7 @@ end
 local function check_sections(cluster, policy)
   for _, target in ipairs(M.targets(policy)) do
     local found = not target.section
-      or value.find(cluster:ports(target) or {}, function(port)
+      or lists.find(cluster:ports(target) or {}, function(port)
         return port.name == target.section
       end)
     if not found then
@@ -53,9 +54,9 @@ end
 ---@return gateway.Fault?
 local function check_rivals(cluster, policy)
   for _, target in ipairs(M.targets(policy)) do
-    local rival = value.find(cluster:policies(target), function(other)
+    local rival = lists.find(cluster:policies(target), function(other)
       return references.is_older(other.metadata, policy.metadata)
-        and value.find(M.targets(other), function(theirs)
+        and lists.find(M.targets(other), function(theirs)
           return theirs.name == target.name and theirs.section == target.section
         end)
     end)

@@ -1,5 +1,6 @@
 -- What a listener's protocol carries, and which protocols can share a port.
 local kinds = require("gateway-status.kinds")
+local lists = require("moonloop.lists")
 local value = require("gateway-status.value")
 local verdict = require("gateway-status.verdict")
 
@@ -39,9 +40,9 @@ end
 ---@return string[]
 function M.route_kinds(listener)
   local requested = value.table(listener, "allowedRoutes", "kinds")
-  return value.filter(value.table(PROTOCOLS[listener.protocol], "carries"), function(name)
+  return lists.filter(value.table(PROTOCOLS[listener.protocol], "carries"), function(name)
     return #requested == 0
-      or value.find(requested, function(item)
+      or lists.find(requested, function(item)
         return M.names_kind(item, name)
       end)
   end)
@@ -58,10 +59,10 @@ end
 ---@param all table[] the listeners of its Gateway
 ---@return gateway.Fault?
 function M.conflict(listener, all)
-  local neighbours = value.filter(family(listener) and all or {}, function(other)
+  local neighbours = lists.filter(family(listener) and all or {}, function(other)
     return other.port == listener.port and other.protocol ~= listener.protocol and family(other)
   end)
-  local stranger = value.find(neighbours, function(other)
+  local stranger = lists.find(neighbours, function(other)
     return family(other) ~= family(listener)
   end)
   if stranger then
@@ -75,7 +76,7 @@ function M.conflict(listener, all)
       listener.protocol
     )
   end
-  local twin = value.find(neighbours, function(other)
+  local twin = lists.find(neighbours, function(other)
     return value.text(other.hostname) == value.text(listener.hostname)
   end)
   local format = "Listener %s uses the same hostname and port for %s"

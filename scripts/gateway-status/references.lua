@@ -1,5 +1,6 @@
 -- References between objects, and the grants that let them cross namespaces.
 local kinds = require("gateway-status.kinds")
+local lists = require("moonloop.lists")
 local value = require("gateway-status.value")
 local verdict = require("gateway-status.verdict")
 
@@ -80,11 +81,11 @@ end
 ---@param target gateway.Reference
 ---@return table?
 local function permits(grant, referrer, target)
-  return value.find(value.table(grant, "spec", "from"), function(from)
+  return lists.find(value.table(grant, "spec", "from"), function(from)
     return from.group == kinds.GROUP
       and from.kind == referrer.kind
       and from.namespace == referrer.metadata.namespace
-  end) and value.find(value.table(grant, "spec", "to"), function(to)
+  end) and lists.find(value.table(grant, "spec", "to"), function(to)
     return (to.group or "") == target.group
       and to.kind == target.kind
       and (value.text(to.name) or target.name) == target.name

@@ -19,30 +19,4 @@ function M.text(value)
   return type(value) == "string" and value ~= "" and value or nil
 end
 
----@generic T
----@param list T[]
----@param test fun(item: T): any
----@return T?
-function M.find(list, test)
-  for _, item in ipairs(list) do
-    if test(item) then
-      return item
-    end
-  end
-end
-
----@generic T
----@param list T[]
----@param test fun(item: T): any
----@return T[]
-function M.filter(list, test)
-  local kept = {}
-  for _, item in ipairs(list) do
-    if test(item) then
-      kept[#kept + 1] = item
-    end
-  end
-  return kept
-end
-
 return M

@@ -1,15 +1,7 @@
 -- What is known of Kubernetes' own kinds without asking a server.
-local M = {}
+local set = require("moonloop.internal.tables").word_set
 
----@param words string
----@return table<string, true>
-local function set(words)
-  local members = {}
-  for word in words:gmatch("%S+") do
-    members[word] = true
-  end
-  return members
-end
+local M = {}
 
 ---Each built-in group, with its cluster-wide kinds.
 local GROUPS = {

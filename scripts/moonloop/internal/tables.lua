@@ -104,4 +104,14 @@ function M.index_of(list, value)
   end
 end
 
+---@param words string separated by white space
+---@return table<string, true>
+function M.word_set(words)
+  local members = {}
+  for word in words:gmatch("%S+") do
+    members[word] = true
+  end
+  return members
+end
+
 return M

@@ -1,5 +1,6 @@
 -- What the in-memory server knows about kinds: their scope, and how their lists merge.
 local builtin = require("moonloop.internal.builtin_kinds")
+local set = require("moonloop.internal.tables").word_set
 
 local M = {}
 
@@ -52,14 +53,6 @@ local SPECS = {
   ["batch/CronJob"] = map({ jobTemplate = map({ spec = workload_spec }) }),
   ["batch/Job"] = workload_spec,
 }
-
-local function set(words)
-  local members = {}
-  for word in words:gmatch("%S+") do
-    members[word] = true
-  end
-  return members
-end
 
 local WITHOUT_STATUS = set([[
   ConfigMap Endpoints Event Secret ServiceAccount coordination.k8s.io/Lease discovery.k8s.io/EndpointSlice
