@@ -9,5 +9,7 @@
 void ml_watchdog_guard(lua_State *L, double seconds);
 /* Ends the guard, and says whether time ran out. */
 bool ml_watchdog_release(void);
+/* The line where the last guard stopped its script, or 0. The stack is one instruction behind. */
+int ml_watchdog_line(void);
 
 #endif

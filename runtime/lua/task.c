@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "moonloop/buf.h"
+#include "moonloop/lua_watchdog.h"
 
 struct ml_task {
     ml_state *state;
@@ -25,11 +26,13 @@ static void finish(ml_task *task)
 }
 
 /* Appends "file:line: " of the innermost frame that is not the runtime's own. */
-static void locate(lua_State *thread, ml_buf *out)
+static void locate(lua_State *thread, bool runaway, ml_buf *out)
 {
     lua_Debug frame;
     for (int level = 0; level < 200 && lua_getstack(thread, level, &frame); level++) {
         lua_getinfo(thread, "Sl", &frame);
+        if (runaway && level == 0 && frame.currentline > 0 && ml_watchdog_line() > 0)
+            frame.currentline = ml_watchdog_line();
         if (frame.currentline > 0 && frame.source[0] == '@' &&
             strncmp(frame.source, "@moonloop/", strlen("@moonloop/")) != 0) {
             ml_buf_printf(out, "%s:%d: ", frame.source + 1, frame.currentline);
@@ -45,7 +48,7 @@ static void describe_failure(const ml_task *task, int status, ml_buf *out)
         ml_buf_puts(out, lua_tostring(task->thread, -1));
         return;
     }
-    locate(task->thread, out);
+    locate(task->thread, status == ML_LUA_RUNAWAY, out);
     if (status == ML_LUA_RUNAWAY)
         ml_buf_printf(out, "stopped after %g s of CPU time without a wait (an endless loop?)",
                       limits->cpu);

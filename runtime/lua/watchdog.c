@@ -18,11 +18,13 @@
 
 static lua_State *_Atomic guarded;
 static volatile sig_atomic_t ticks_left;
+static int stopped_line;
 
 /* Raising would hang on a looping xpcall handler. Where it cannot yield, lua_yield raises. */
 static void hook(lua_State *L, lua_Debug *debug)
 {
-    (void)debug;
+    lua_getinfo(L, "l", debug);
+    stopped_line = debug->currentline;
     lua_yield(L, 0);
 }
 
@@ -61,6 +63,7 @@ void ml_watchdog_guard(lua_State *L, double seconds)
     ticking = true;
     /* The first tick may come at once, so it takes two to prove anything. */
     ticks_left = (int)fmax(2, fmin(seconds, 86400) * 1000 / TICK_MS);
+    stopped_line = 0;
     guarded = L;
 }
 
@@ -72,4 +75,9 @@ bool ml_watchdog_release(void)
     lua_sethook(L, NULL, 0, 0);
     ml_health_set_stuck(false);
     return true;
+}
+
+int ml_watchdog_line(void)
+{
+    return stopped_line;
 }
