@@ -32,7 +32,7 @@ bool ml_pass_defers(ml_pass *pass, const ml_cause *cause)
     const char *version = change->after ? ml_object_version(change->after) : "";
     ML_LIST_EACH (&pass->writes, link) {
         exchange *write = ML_CONTAINER(link, exchange, link);
-        if (!write->own || strcmp(write->view->kind, cause->kind) != 0 ||
+        if (!write->own || !write->view || strcmp(write->view->kind, cause->kind) != 0 ||
             strcmp(write->key.data, change->key) != 0)
             continue;
         if (!write->overtaken_by)

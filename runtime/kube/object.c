@@ -43,7 +43,8 @@ static void add_own_entry(ml_buf *out, ml_json entries, const char *manager)
     ml_json_quote(out, manager, strlen(manager));
     ml_buf_puts(out,
                 own.p ? ",\"operation\":\"Apply\",\"fieldsV1\":" : ",\"operation\":\"Update\"");
-    ml_buf_add(out, own.p, own.len);
+    if (own.p)
+        ml_buf_add(out, own.p, own.len);
     ml_buf_puts(out, "}]");
 }
 
