@@ -139,12 +139,14 @@ end
 ---@param ingress ml.Object one that is being deleted
 ---@return boolean done false until every copy is known
 function M.delete(ctx, ingress)
+  -- A copy that the watch has yet to bring would outlive the Ingress, and then be nobody's to delete.
+  local synced = ctx:synced()
   local found, complete = ctx:collect(made_for(ingress.metadata.name), FROM_COPIES)
   for _, copy in ipairs(found) do
     ctx:retract(claims(copy))
     sweep(ctx, copy)
   end
-  return complete
+  return synced == true and complete
 end
 
 return M

@@ -203,6 +203,20 @@ describe("a copy", function()
     assert.same({ copy_name(t, "shop", cert()) }, deletions(t))
   end)
 
+  it("holds up the deletion of its Ingress while the cache may be behind", function()
+    local shop = secured("shop", cert())
+    local t = scenario.start({ cert(), shop })
+    local lift = t:fail({ verb = "delete" })
+    remove(t, shop)
+    local resume = t:pause_watches()
+    lift()
+    t:advance(60)
+    assert.same({ "shop" }, scenario.names(t, scenario.INGRESS, "store"))
+    resume()
+    t:advance(1)
+    assert.same({ {}, {} }, { scenario.names(t, scenario.INGRESS, "store"), copies(t) })
+  end)
+
   for how, users in pairs({
     ["a wildcard"] = { secured("shop", star()), secured("blog", star()) },
     ["a name"] = { secured("shop", cert()), secured("shop", cert(), "outlet") },
