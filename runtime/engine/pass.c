@@ -120,6 +120,7 @@ static void report(const ml_pass *pass, const ml_pass_result *result, bool regre
     ml_member_string(&out, "key", pass->key->name);
     ml_member_string(&out, "outcome", outcomes[result->outcome]);
     ml_member_flag(&out, "expected", failed(result) && result->level < ML_ERROR);
+    ml_member_flag(&out, "overran", result->overran);
     ml_member_flag(&out, "regression", regression);
     ml_member_key(&out, "notes");
     ml_buf_printf(&out, "[%s]}", ml_buf_text(&pass->notes));

@@ -176,6 +176,7 @@ function Engine:watch(plan, mailbox) end
 ---@field outcome "ok"|"error"|"terminal"|"inconclusive"
 ---@field error? string
 ---@field expected? true the error is of a kind that is not logged as one, such as a conflict
+---@field overran? true the CPU or memory limit ended it
 ---@field regression? true the key's last pass, under the previous scripts, succeeded
 ---@field stalled? true made up by a stage that gave up waiting
 ---@field notes table[] held-back writes and calls, and captured log records, each with a `type`

@@ -24,6 +24,7 @@ local PATIENCE = 1 / 6
 ---@class host.Rehearsal
 ---@field options host.RehearsalOptions
 ---@field deadline number
+---@field unlucky? boolean the error that refused it might not happen again
 ---@field baseline? host.Stage|false the running scripts, loaded when first needed
 
 ---What some scripts would delete.
@@ -63,6 +64,7 @@ local function new_error(self, report)
   end
   local baseline = self.baseline
   if not baseline or gist(baseline:run_one(report.reconciler, report.key)) ~= gist(report) then
+    self.unlucky = not report.overran
     return ("%s (rehearsing %s)"):format(report.error, stage.subject(report))
   elseif report.stalled then
     log.warn("not rehearsed, since it stalls under the running scripts too", {
@@ -135,6 +137,10 @@ function M.judge(options)
   ---@type host.Rehearsal
   local self = { options = options, deadline = native.monotonic() + options.timeout }
   local refusal, toll = play(self, options.overlay, SAMPLE, new_error)
+  -- A server may have failed under the new scripts, and been back for the running ones.
+  if self.unlucky then
+    refusal, toll = play(self, options.overlay, SAMPLE, new_error)
+  end
   -- A sample can overstate, so a refusal for deletions always rests on a count.
   if not refusal and toll.estimate > options.max_deletes and not toll.exact then
     refusal, toll = play(self, options.overlay, nil, new_error)

@@ -280,6 +280,20 @@ class Writes(greeter.TestCase):
         self.assertEqual(moonloop.metric("controller_runtime_reconcile_errors_total"), 2)
         self.assertEqual(moonloop.metric("moonloop_reload_regressions_total"), 0)
 
+    def test_one_failed_request_in_a_rehearsal_does_not_refuse_a_good_edit(self):
+        fetching = 'ctx:fetch("v1/Secret", meta.namespace, "signature") local signature'
+        source, refusals, proxy = greeter.edited("local signature", fetching), [], self.fault_proxy()
+        proxy.intercept(
+            lambda request: refusals.pop() if "/secrets/" in request.path and refusals else request.forward()
+        )
+        moonloop = self.start(source, via=proxy, flags=LISTEN)
+        self.service("web")
+        await_success(moonloop)
+        refusals.append(Reply(503))
+        moonloop.scripts.write_by_rename("greeter.lua", greeter.edited('"hello"', '"hi"', source))
+        self.assert_greets("web", "hi")
+        self.assertEqual(refusals, [])
+
 
 STAMPER = """
 return require("moonloop").controller({

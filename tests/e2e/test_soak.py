@@ -91,6 +91,7 @@ class Soak(harness.TestCase):
     def converge(self):
         def right():
             self.replicas.revive()
+            self.replicas.mend_refusals()
             time.sleep(0.3)
             expected = self.workload.expected(self.replicas.edition)
             self.assertEqual(differences(expected, self.workload.observed()), {})

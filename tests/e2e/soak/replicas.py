@@ -28,7 +28,7 @@ class Replicas:
         self.lost_leases = 0
         self.scripts = Scripts(case.folder / "scripts")
         self._case, self._ledger = case, ledger
-        self._editions = 0
+        self._editions, self._mended = 0, set()
         self._samples = defaultdict(list)  # by process id
         self.edit()
         self.all = [self._new(world, registers) for registers in (True, False)]
@@ -70,6 +70,14 @@ class Replicas:
         for name, hook in HOOKS.items():
             source = f"return {{ {hook} }} -- EDITION".replace("EDITION", self.edition)
             self.scripts.write_by_rename(f"{name}/hooks.lua", source)
+
+    def mend_refusals(self):
+        """Faults that last can fail a good edit's rehearsal. Its author would save it again."""
+        for replica in self.all:
+            verdict = ["", *re.findall(r".* reload (?:accepted|rejected).*", replica.log)][-1]
+            if "(rehearsing" in verdict and verdict not in self._mended:
+                self._mended.add(verdict)
+                self.edit()
 
     def start(self, replica):
         """Waits until it has read its scripts, so that a bad edit meets a running process."""
