@@ -11,7 +11,7 @@ typedef struct {
     const ml_cache *cache;
 } subscription;
 
-#define HISTORY_BYTES ((size_t)1 << 20)
+#define HISTORY_BYTES ((size_t)512 << 10)
 #define RECONCILER(link) ((ml_reconciler *)(link))
 
 static void wake_reader(ml_reader *reader, void *cause)

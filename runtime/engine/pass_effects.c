@@ -32,7 +32,7 @@ bool ml_pass_defers(ml_pass *pass, const ml_cause *cause)
     const char *version = change->after ? ml_object_version(change->after) : "";
     ML_LIST_EACH (&pass->writes, link) {
         exchange *write = ML_CONTAINER(link, exchange, link);
-        if (!write->own || !write->view || strcmp(write->view->kind, cause->kind) != 0 ||
+        if (!write->own || strcmp(write->view->kind, cause->kind) != 0 ||
             strcmp(write->key.data, change->key) != 0)
             continue;
         if (!write->overtaken_by)
@@ -47,8 +47,7 @@ static void conclude(exchange *self, const char *made)
 {
     ml_list_remove(&self->link);
     if (self->overtaken_by && (!made || strcmp(self->overtaken_by, made) != 0))
-        ml_key_wake(self->pass->key, &(ml_cause){.what = "another's change during its write to ",
-                                                 .kind = self->view->kind});
+        ml_key_wake(self->pass->key, &(ml_cause){.what = "another's change during its own write"});
     ml_buf_free(&self->key);
     ml_buf_free(&self->uid);
     free(self->base);

@@ -126,7 +126,7 @@ static void pace_collector(const ml_state *state)
 {
     size_t room = state->limits.memory ? state->limits.memory / 16 : SMALL_HEAP;
     bool small = state->used < (room < SMALL_HEAP ? room : SMALL_HEAP);
-    lua_gc(state->L, LUA_GCSETPAUSE, small ? 250 : 150);
+    lua_gc(state->L, LUA_GCSETPAUSE, small ? 200 : 150);
 }
 
 static double cpu_time(void)
