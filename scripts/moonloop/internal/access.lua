@@ -37,12 +37,14 @@ local ACTIONS = {
   },
 }
 
+---Whether declared `namespaces` or `names` include an item. An absent or empty list includes all.
 ---@param list? string[]
 ---@param item? string
 ---@return any
 local function admits(list, item)
-  return not list or not item or tables.index_of(list, item)
+  return not (list and list[1] and item) or tables.index_of(list, item)
 end
+M.admits = admits
 
 ---@param namespace? string
 ---@param name? string

@@ -22,6 +22,13 @@ local function script_line()
   return ""
 end
 
+---Whether a message already names a file and line.
+---@param message string
+---@return boolean
+function M.has_line(message)
+  return message:find("^[^\n]-%.lua:%d+: ") ~= nil
+end
+
 ---A message handler. A message gains the line; a table stays as it is, for `describe`.
 ---@param raised any
 ---@return any
@@ -31,7 +38,7 @@ function M.handler(raised)
     return raised
   end
   local message = tostring(raised)
-  if message:find("^[^\n]-%.lua:%d+: ") and not message:find("^moonloop/") then
+  if M.has_line(message) and not message:find("^moonloop/") then
     return message
   end
   return script_line() .. message:gsub("^moonloop/[^:]*:%d+: ", "")

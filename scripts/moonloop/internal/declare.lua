@@ -266,7 +266,7 @@ end
 ---@param problem string
 ---@return string
 local function locate(source, problem)
-  if problem:find("^[^\n]-%.lua:%d+: ") then
+  if blame.has_line(problem) then
     return problem
   end
   local word = problem:match('unknown key "([%w_]+)"') or problem:match("([%w_]+) must be")

@@ -1,4 +1,5 @@
 -- One pass: decides whether its object is to be reconciled, finalized or released.
+local access = require("moonloop.internal.access")
 local api = require("moonloop.internal.api")
 local blame = require("moonloop.internal.blame")
 local children = require("moonloop.internal.children")
@@ -10,7 +11,6 @@ local finalizers = require("moonloop.internal.finalizers")
 local reads = require("moonloop.internal.reads")
 local secrets = require("moonloop.internal.secrets")
 local selector = require("moonloop.selector")
-local tables = require("moonloop.internal.tables")
 
 local M = {}
 
@@ -35,13 +35,6 @@ local function let_go(ctx, finalize, object)
   end
 end
 
----@param list? string[]
----@param item? string
----@return any
-local function admits(list, item)
-  return not (list and list[1] and item) or tables.index_of(list, item)
-end
-
 ---Children are marked with their owner, not with a reconciler, so they stay while any has the owner.
 ---@param releasing ml.internal.Reconciler
 ---@param object ml.Object
@@ -53,8 +46,8 @@ local function claimed_by_another(releasing, object)
     local covers = other ~= releasing
       and other.reconcile
       and other.kind == releasing.kind
-      and admits(other.namespaces, meta.namespace)
-      and admits(other.names, meta.name)
+      and access.admits(other.namespaces, meta.namespace)
+      and access.admits(other.names, meta.name)
       and selector.matches(other.labels, meta.labels)
     if covers and (not other.when or other.when(object, controller.settings)) then
       return true
@@ -220,7 +213,7 @@ local function judge(ctx, raised)
   elseif reason == "Interrupted" then
     core.keep()
     return OK
-  elseif not message:find("^[^\n]-%.lua:%d+: ") and not ctx._reconciler.builtin then
+  elseif not blame.has_line(message) and not ctx._reconciler.builtin then
     message = blame.definition(entry_point) .. message
   end
   local routine = reason == "NotLeader" or reason == "Conflict" and ctx.failures < QUIET_CONFLICTS

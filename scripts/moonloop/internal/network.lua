@@ -53,6 +53,12 @@ local function header_lines(request)
   return table.concat(lines)
 end
 
+---@param url string
+---@return string
+local function without_user(url)
+  return (url:gsub("//[^/@]*@", "//"))
+end
+
 ---@param lines string
 ---@return table<string, string>
 local function parse_headers(lines)
@@ -70,7 +76,7 @@ local function note_held_back(ctx, request)
   local note = {
     type = "http",
     method = request.method,
-    url = request.url:gsub("//[^/@]*@", "//"),
+    url = without_user(request.url),
     deletes = request.deletes,
   }
   local body = controller.input.details and request.body
@@ -109,7 +115,7 @@ local function exchange(ctx, request, on_chunk)
   call:close()
   local reads = request.readonly or not sent.method or sent.method == "GET" or sent.method == "HEAD"
   -- A query or a user's name may hold a credential.
-  local place = request.url:match("^[^?]*"):gsub("//[^/@]*@", "//")
+  local place = without_user(request.url:match("^[^?]*"))
   core.trace(reads and "r" or "w", sent.method or "GET", " ", place, ": ", tostring(status or body))
   if status then
     return { status = status, body = body, headers = parse_headers(headers), address = address }
