@@ -16,8 +16,8 @@ typedef struct {
     void *data;
     double due;
     uint64_t order;
-    size_t slot; /* position in the heap, from 1; 0 when stopped */
-    bool sleep;  /* set it after starting: a script is sleeping until it fires */
+    uint32_t slot; /* position in the heap, from 1; 0 when stopped */
+    bool sleep;    /* set it after starting: a script is sleeping until it fires */
 } ml_timer;
 
 /* Fires timers from `loop`, which gets a turn after every 5 ms of them. */

@@ -3,10 +3,14 @@
 #define MOONLOOP_MAP_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 typedef struct ml_map_node ml_map_node;
+/* An empty one owns no memory. */
 typedef struct {
     ml_map_node *head;
+    ml_map_node **buckets;
+    uint32_t count, bucket_count;
 } ml_map;
 
 void *ml_map_get(const ml_map *map, const char *key);

@@ -44,7 +44,7 @@ static bool earlier(const ml_timer *a, const ml_timer *b)
 static void place(ml_clock *clock, ml_timer *timer, size_t slot)
 {
     clock->heap[slot] = timer;
-    timer->slot = slot;
+    timer->slot = (uint32_t)slot;
 }
 
 static void sift(ml_clock *clock, ml_timer *timer, size_t slot)
@@ -198,7 +198,7 @@ void ml_timer_start(ml_timer *timer, double delay)
             clock->capacity = clock->capacity ? clock->capacity * 2 : 64;
             clock->heap = ml_realloc(clock->heap, clock->capacity * sizeof(ml_timer *));
         }
-        timer->slot = ++clock->count;
+        timer->slot = (uint32_t)++clock->count;
     }
     sift(clock, timer, timer->slot);
     if (timer->slot == 1)

@@ -1,58 +1,118 @@
+/*
+ * Every cached object, key and dependency has a node here, so its size counts. uthash's is 28 bytes
+ * more, and it gives even a map of one entry 600 bytes of buckets.
+ */
 #include "moonloop/map.h"
 
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "moonloop/alloc.h"
 
-/* Keys are long, and uthash's own function takes them a byte at a time. */
-static unsigned hash_words(const char *key, size_t len)
+/* Up to this many entries are searched in order, with no buckets. */
+#define FEW 8
+
+struct ml_map_node {
+    ml_map_node *previous; /* the head's is the last */
+    ml_map_node *next, *next_in_bucket;
+    void *value;
+    uint32_t hash;
+    char key[];
+};
+
+/* Keys are long, so they are taken a word at a time. */
+static uint32_t hash_of(const char *key, size_t len)
 {
     uint64_t hash = len;
     for (size_t at = 0; at < len; at += sizeof hash) {
         uint64_t word = 0;
-        if (len - at >= sizeof word)
-            memcpy(&word, key + at, sizeof word);
+        if (len >= sizeof word) /* the last word overlaps the one before */
+            memcpy(&word, key + (len - at < sizeof word ? len - sizeof word : at), sizeof word);
         else
-            memcpy(&word, key + at, len - at);
+            memcpy(&word, key, len);
         hash = (hash ^ word) * UINT64_C(0x9E3779B97F4A7C15);
         hash ^= hash >> 32;
     }
-    return (unsigned)(hash * UINT64_C(0x9E3779B97F4A7C15) >> 32);
+    return (uint32_t)(hash * UINT64_C(0x9E3779B97F4A7C15) >> 32);
 }
 
-#define HASH_FUNCTION(key, len, hash) ((hash) = hash_words(key, len))
-#define uthash_malloc(size) ml_alloc(size)
-#include <uthash.h>
-
-struct ml_map_node {
-    UT_hash_handle hh;
-    void *value;
-    char key[];
-};
-
-static ml_map_node *find(const ml_map *map, const char *key, size_t len)
+static ml_map_node **bucket_of(const ml_map *map, uint32_t hash)
 {
-    ml_map_node *node;
-    HASH_FIND(hh, map->head, key, len, node);
+    return &map->buckets[hash & (map->bucket_count - 1)];
+}
+
+static ml_map_node *find(const ml_map *map, const char *key, uint32_t hash)
+{
+    ml_map_node *node = map->buckets ? *bucket_of(map, hash) : map->head;
+    while (node && (node->hash != hash || strcmp(node->key, key) != 0))
+        node = map->buckets ? node->next_in_bucket : node->next;
     return node;
+}
+
+static void file(const ml_map *map, ml_map_node *node)
+{
+    ml_map_node **bucket = bucket_of(map, node->hash);
+    node->next_in_bucket = *bucket;
+    *bucket = node;
+}
+
+static void grow(ml_map *map)
+{
+    free((void *)map->buckets);
+    map->bucket_count = 2 * (map->bucket_count ? map->bucket_count : FEW);
+    map->buckets = (ml_map_node **)ml_alloc(map->bucket_count * sizeof(ml_map_node *));
+    for (ml_map_node *node = map->head; node; node = node->next)
+        file(map, node);
+}
+
+static void append(ml_map *map, ml_map_node *node)
+{
+    if (map->head) {
+        node->previous = map->head->previous;
+        node->previous->next = node;
+    } else {
+        map->head = node;
+    }
+    map->head->previous = node;
+    if (++map->count > FEW && map->count > map->bucket_count)
+        grow(map);
+    else if (map->buckets)
+        file(map, node);
+}
+
+static void detach(ml_map *map, const ml_map_node *node)
+{
+    if (map->buckets) {
+        ml_map_node **link = bucket_of(map, node->hash);
+        while (*link != node)
+            link = &(*link)->next_in_bucket;
+        *link = node->next_in_bucket;
+    }
+    (node->next ? node->next : map->head)->previous = node->previous;
+    *(node == map->head ? &map->head : &node->previous->next) = node->next;
+    if (--map->count == 0) {
+        free((void *)map->buckets);
+        *map = (ml_map){0};
+    }
 }
 
 void *ml_map_get(const ml_map *map, const char *key)
 {
-    ml_map_node *node = map->head ? find(map, key, strlen(key)) : NULL;
+    const ml_map_node *node = map->head ? find(map, key, hash_of(key, strlen(key))) : NULL;
     return node ? node->value : NULL;
 }
 
 const char *ml_map_put(ml_map *map, const char *key, void *value)
 {
     size_t len = strlen(key);
-    ml_map_node *node = find(map, key, len);
+    uint32_t hash = hash_of(key, len);
+    ml_map_node *node = find(map, key, hash);
     if (!node) {
-        node = ml_alloc(sizeof *node + len + 1);
+        size_t size = offsetof(ml_map_node, key) + len + 1;
+        node = ml_alloc(size > sizeof *node ? size : sizeof *node);
+        node->hash = hash;
         memcpy(node->key, key, len + 1);
-        HASH_ADD_KEYPTR(hh, map->head, node->key, len, node);
+        append(map, node);
     }
     node->value = value;
     return node->key;
@@ -60,36 +120,35 @@ const char *ml_map_put(ml_map *map, const char *key, void *value)
 
 void *ml_map_remove(ml_map *map, const char *key)
 {
-    ml_map_node *node = find(map, key, strlen(key));
+    ml_map_node *node = find(map, key, hash_of(key, strlen(key)));
     if (!node)
         return NULL;
     void *value = node->value;
-    HASH_DELETE(hh, map->head, node);
+    detach(map, node);
     free(node);
     return value;
 }
 
 size_t ml_map_count(const ml_map *map)
 {
-    return HASH_CNT(hh, map->head);
+    return map->count;
 }
 
 void ml_map_clear(ml_map *map, void (*release)(void *value))
 {
-    ml_map_node *node = map->head;
-    HASH_CLEAR(hh, map->head);
-    while (node) {
-        ml_map_node *next = node->hh.next;
+    ml_map old = *map;
+    *map = (ml_map){0};
+    free((void *)old.buckets);
+    ML_MAP_EACH (&old, node) {
         if (release)
             release(node->value);
         free(node);
-        node = next;
     }
 }
 
 ml_map_node *ml_map_next(const ml_map_node *node)
 {
-    return node ? node->hh.next : NULL;
+    return node ? node->next : NULL;
 }
 
 const char *ml_map_key(const ml_map_node *node)

@@ -30,9 +30,8 @@ typedef struct {
     ml_object *last; /* as last seen in scope; it keeps its uid until a pass has seen that go */
     ml_pass *pass;
     const char *cause;     /* the first thing to wake it since its last pass began */
-    char *own_cause;       /* the same, if it is to be freed */
     unsigned succeeded_in; /* the generation of its last pass, if that succeeded */
-    bool reported, ours;
+    bool owns_cause, reported, ours;
     bool dropped; /* a swap took it out of scope, and it goes when its pass ends */
 } ml_key;
 
@@ -119,6 +118,7 @@ bool ml_controller_wake(ml_controller *controller, const char *reconciler, const
 
 /* trace.c */
 void ml_key_note_cause(ml_key *key, ml_cause *cause);
+void ml_key_forget_cause(ml_key *key);
 void ml_trace_begin(ml_pass *pass);
 void ml_trace_end(ml_pass *pass, const ml_pass_result *result);
 

@@ -79,7 +79,7 @@ void ml_key_free(ml_key *key)
     ml_facts_withdraw_aged(controller->facts, &key->publisher);
     ml_key_set_reported(key, true);
     ml_object_release(key->last);
-    free(key->own_cause);
+    ml_key_forget_cause(key);
     free(ml_map_remove(&reconciler->keys, key->name));
 }
 

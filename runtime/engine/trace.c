@@ -31,11 +31,20 @@ void ml_key_note_cause(ml_key *key, ml_cause *cause)
     if (cause->change && cause->text.len == 0)
         describe_change(cause, &cause->text);
     if (cause->change)
-        key->cause = key->own_cause = ml_strdup(cause->text.data);
+        key->cause = ml_strdup(cause->text.data);
     else if (cause->kind)
-        key->cause = key->own_cause = ml_format("%s%s", cause->what, cause->kind);
+        key->cause = ml_format("%s%s", cause->what, cause->kind);
     else
         key->cause = cause->what;
+    key->owns_cause = key->cause != cause->what;
+}
+
+void ml_key_forget_cause(ml_key *key)
+{
+    if (key->owns_cause)
+        free((char *)key->cause);
+    key->cause = NULL;
+    key->owns_cause = false;
 }
 
 static void add_line(ml_buf *out, char tag, const char *text, size_t limit)
@@ -54,8 +63,7 @@ void ml_trace_begin(ml_pass *pass)
     ml_key *key = pass->key;
     const char *timer = key->item.failures ? "a retry" : "a requeue or resync came due";
     add_line(&pass->trace, 'c', key->cause ? key->cause : timer, MAX_ERROR);
-    free(key->own_cause);
-    key->cause = key->own_cause = NULL;
+    ml_key_forget_cause(key);
 }
 
 void ml_pass_trace(ml_pass *pass, char tag, const char *text)

@@ -8,8 +8,14 @@
 struct ml_object {
     uint64_t token;
     uint32_t refs, len, meta_len, managed_len;
-    char *long_version; /* only for one that does not fit in `version` */
-    char version[16];
+    union {
+        char text[16];
+        struct {
+            char *text;
+            char unused[15 - sizeof(char *)];
+            bool set; /* where the longest text that fits has its NUL */
+        } outside;
+    } version;
     /* The metadata comes first, so that it is found without a scan. Our managedFields come last. */
     char text[];
 };
@@ -119,6 +125,11 @@ done:
     return object;
 }
 
+static char *outside_version(const ml_object *object)
+{
+    return object->version.outside.set ? object->version.outside.text : NULL;
+}
+
 ml_object *ml_object_hold(ml_object *object)
 {
     if (object)
@@ -129,7 +140,7 @@ ml_object *ml_object_hold(ml_object *object)
 void ml_object_release(ml_object *object)
 {
     if (object && --object->refs == 0) {
-        free(object->long_version);
+        free(outside_version(object));
         free(object);
     }
 }
@@ -158,16 +169,19 @@ ml_json ml_object_meta(const ml_object *object, const char *field)
 
 const char *ml_object_version(const ml_object *object)
 {
-    return object->long_version ? object->long_version : object->version;
+    return object->version.outside.set ? object->version.outside.text : object->version.text;
 }
 
 void ml_object_set_version(ml_object *object, const char *version)
 {
     size_t size = strlen(version) + 1;
-    char *old = object->long_version;
-    object->long_version = size > sizeof object->version ? ml_strdup(version) : NULL;
-    if (!object->long_version)
-        memmove(object->version, version, size);
+    char *old = outside_version(object);
+    bool outside = size > sizeof object->version.text;
+    if (outside)
+        object->version.outside.text = ml_strdup(version);
+    else
+        memmove(object->version.text, version, size);
+    object->version.outside.set = outside;
     free(old);
 }
 
