@@ -2,17 +2,13 @@
 
 #include <string.h>
 
+#include "moonloop/url.h"
+
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
 void ml_path_escape(ml_buf *out, const char *text)
 {
-    while (*text) {
-        size_t plain = strspn(text, ALPHANUMERIC "-._~");
-        ml_buf_add(out, text, plain);
-        text += plain;
-        if (*text)
-            ml_buf_printf(out, "%%%02X", (unsigned char)*text++);
-    }
+    ml_url_escape(out, text, strlen(text), "");
 }
 
 void ml_path_group(ml_buf *out, const char *api_version)

@@ -69,16 +69,25 @@ static void deliver_item(paged_list *list)
     ml_frame_reset(&list->page.item);
 }
 
+/* Returns the closing quote of the string that is open, or else `end`. */
+static const char *skip_string(list_page *page, const char *at, const char *end)
+{
+    bool escaped = page->escaped;
+    for (; at < end && (escaped || *at != '"'); at++)
+        escaped = !escaped && *at == '\\';
+    page->escaped = escaped;
+    page->in_string = at == end;
+    return at;
+}
+
 /* Returns the next bracket outside a string that enters or leaves the items or one of them. */
 static const char *find_boundary(list_page *page, const char *at, const char *end)
 {
     for (; at < end; at++) {
-        if (page->escaped) {
-            page->escaped = false;
-        } else if (*at == '"') {
-            page->in_string = !page->in_string;
-        } else if (page->in_string) {
-            page->escaped = *at == '\\';
+        if (page->in_string || *at == '"') {
+            at = skip_string(page, at + !page->in_string, end);
+            if (at == end)
+                break;
         } else if (*at == '{' || *at == '[') {
             page->depth++;
             if (page->in_items ? page->depth == ITEMS_DEPTH + 1

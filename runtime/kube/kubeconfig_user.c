@@ -1,11 +1,11 @@
 /* The user of a kubeconfig: its credentials, its exec plugin and whom it impersonates. */
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "material.h"
 #include "moonloop/http.h"
+#include "moonloop/url.h"
 #include "stanza.h"
 
 #define EXEC_GROUP "client.authentication.k8s.io"
@@ -104,9 +104,7 @@ static char *extra_header(ml_json key)
     char *name = ml_json_strdup(key);
     ml_buf header = {0};
     ml_buf_puts(&header, "Impersonate-Extra-");
-    for (const unsigned char *c = (unsigned char *)name; *c; c++)
-        ml_buf_printf(&header, (*c < 128 && isalnum(*c)) || strchr("-._~", *c) ? "%c" : "%%%02X",
-                      *c);
+    ml_url_escape(&header, name, strlen(name), "");
     free(name);
     return ml_buf_take(&header);
 }

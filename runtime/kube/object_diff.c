@@ -28,10 +28,12 @@ static void note(walk *self)
 static void descend(walk *self, ml_json key)
 {
     size_t plain = strcspn(key.p + 1, "./\"");
-    if (plain < key.len - 2)
+    if (plain < key.len - 2) {
         ml_buf_printf(&self->path, "[%.*s]", (int)key.len, key.p);
-    else
-        ml_buf_printf(&self->path, "%s%.*s", self->path.len ? "." : "", (int)plain, key.p + 1);
+    } else {
+        ml_buf_puts(&self->path, self->path.len ? "." : "");
+        ml_buf_add(&self->path, key.p + 1, plain);
+    }
 }
 
 static bool comes_later(ml_json_iter rest, ml_json wanted)

@@ -4,12 +4,12 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 #include <uv.h>
 
 #include "material.h"
 #include "moonloop/json.h"
+#include "moonloop/rfc3339.h"
 
 #define TIMEOUT 60.0
 #define INTERACTIVE_TIMEOUT 300.0
@@ -85,21 +85,6 @@ static void finish(run *r, const ml_plugin_result *result, const char *cause)
     release(r);
 }
 
-/* RFC 3339; NAN if it is not. */
-static double parse_time(const char *text)
-{
-    struct tm fields = {0};
-    const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &fields);
-    if (rest && *rest == '.')
-        rest += 1 + strspn(rest + 1, "0123456789");
-    if (rest)
-        rest = strptime(rest, "%z", &fields);
-    if (!rest || *rest)
-        return NAN;
-    long offset = fields.tm_gmtoff;
-    return (double)(timegm(&fields) - offset);
-}
-
 static char *member(ml_json object, const char *key)
 {
     ml_json value = ml_json_get(object, key);
@@ -122,7 +107,7 @@ static int parse_output(const run *r, ml_plugin_result *result, ml_error *error)
     result->cert = member(status, "clientCertificateData");
     result->key = member(status, "clientKeyData");
     char *expiry = member(status, "expirationTimestamp");
-    result->expires = expiry ? parse_time(expiry) : INFINITY;
+    result->expires = expiry ? ml_rfc3339_parse(expiry, strlen(expiry)) : INFINITY;
     free(expiry);
 
     ml_error cause;

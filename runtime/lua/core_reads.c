@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core.h"
-#include "moonloop/lua_modules.h"
+#include "lib.h"
 
 #define READING "reading"
 
@@ -141,12 +141,26 @@ static int l_reading_close(lua_State *L)
     return 0;
 }
 
+static ml_found check_position(lua_State *L, const reading *self)
+{
+    size_t at = (size_t)luaL_checkinteger(L, 2);
+    luaL_argcheck(L, at >= 1 && at <= self->snapshot.count, 2, "its pass has ended");
+    return self->snapshot.items[at - 1];
+}
+
+static int l_reading_key(lua_State *L)
+{
+    /* The cache's own copy of the key goes with the object's entry. */
+    ml_found found = check_position(L, ml_lua_check_handle(L, 1, READING));
+    ml_object_key(found.object, ml_lib_scratch());
+    ml_lib_push_scratch(L);
+    return 1;
+}
+
 static int l_reading_at(lua_State *L)
 {
     const reading *self = ml_lua_check_handle(L, 1, READING);
-    size_t at = (size_t)luaL_checkinteger(L, 2);
-    luaL_argcheck(L, at >= 1 && at <= self->snapshot.count, 2, "its pass has ended");
-    ml_found found = self->snapshot.items[at - 1];
+    ml_found found = check_position(L, self);
     return push_found(L, self->view, found, text_of(found, ml_filter_fields(self->filter)));
 }
 
@@ -154,7 +168,7 @@ static int l_reading_at(lua_State *L)
 static int l_list(lua_State *L)
 {
     static const luaL_Reg methods[] = {
-        {"at", l_reading_at}, {"close", l_reading_close}, {NULL, NULL}};
+        {"at", l_reading_at}, {"key", l_reading_key}, {"close", l_reading_close}, {NULL, NULL}};
     ml_read read = {
         .view = check_view(L),
         .filter = {luaL_optstring(L, 2, NULL), luaL_optstring(L, 3, NULL),

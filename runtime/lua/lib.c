@@ -1,5 +1,24 @@
 #include "lib.h"
 
+#define KEPT_SCRATCH (32 << 10)
+
+static ml_buf scratch;
+
+ml_buf *ml_lib_scratch(void)
+{
+    if (scratch.cap > KEPT_SCRATCH)
+        ml_buf_free(&scratch);
+    if (scratch.data)
+        scratch.data[scratch.len = 0] = '\0';
+    return &scratch;
+}
+
+void ml_lib_push_scratch(lua_State *L)
+{
+    lua_pushlstring(L, ml_buf_text(&scratch), scratch.len);
+    ml_lib_scratch();
+}
+
 static int free_buffer(lua_State *L)
 {
     ml_buf_free(lua_touserdata(L, 1));

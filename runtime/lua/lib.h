@@ -18,6 +18,10 @@ typedef struct {
 
 /* Pushes a userdata that owns an empty buffer, so that a raised error leaks nothing. */
 ml_buf *ml_lib_push_buffer(lua_State *L);
+/* The same for less: one empty buffer that all share. No Lua may run while it is in use. */
+ml_buf *ml_lib_scratch(void);
+/* Pushes its text. */
+void ml_lib_push_scratch(lua_State *L);
 /* Pushes nil and an ml.Error, and returns 2. */
 int ml_lib_fail(lua_State *L, const char *reason, const char *message);
 /* A boolean in the optional table of options at `index`. */
@@ -34,6 +38,8 @@ int ml_lib_open_hash(lua_State *L);
 int ml_lib_open_json(lua_State *L);
 int ml_lib_open_metrics(lua_State *L);
 int ml_lib_open_selector(lua_State *L);
+int ml_lib_open_time(lua_State *L);
+int ml_lib_open_url(lua_State *L);
 int ml_lib_open_x509(lua_State *L);
 int ml_lib_open_xml(lua_State *L);
 int ml_lib_open_yaml(lua_State *L);

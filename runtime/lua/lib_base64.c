@@ -1,6 +1,6 @@
 /* moonloop.base64 */
-#include <ctype.h>
 #include <openssl/evp.h>
+#include <string.h>
 
 #include "lib.h"
 
@@ -28,33 +28,67 @@ static int l_encode(lua_State *L)
     return 1;
 }
 
+#define NOT_A_DIGIT 0xFF
+
+/* The value of each byte in either alphabet. */
+static const unsigned char *digit_values(void)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    static unsigned char values[256];
+    if (!values[0]) {
+        memset(values, NOT_A_DIGIT, sizeof values);
+        for (unsigned char i = 0; digits[i]; i++)
+            values[(unsigned char)digits[i]] = i;
+        values['-'] = values['+'];
+        values['_'] = values['/'];
+    }
+    return values;
+}
+
+/* Decodes groups of four digits up to the first that is not one, and returns the digits taken. */
+static size_t decode_groups(const unsigned char *text, size_t len, char *out)
+{
+    const unsigned char *values = digit_values();
+    size_t at = 0;
+    for (; at + 4 <= len; at += 4) {
+        unsigned a = values[text[at]], b = values[text[at + 1]];
+        unsigned c = values[text[at + 2]], d = values[text[at + 3]];
+        if ((a | b | c | d) == NOT_A_DIGIT)
+            break;
+        *out++ = (char)(a << 2 | b >> 4);
+        *out++ = (char)(b << 4 | c >> 2);
+        *out++ = (char)(c << 6 | d);
+    }
+    return at;
+}
+
+/* OpenSSL's decoder wants whole groups in one alphabet, and takes '=' anywhere for a zero. */
 static int l_decode(lua_State *L)
 {
     size_t len;
-    const unsigned char *text = check_input(L, &len);
-
-    /* OpenSSL wants whole groups in the standard alphabet, and takes '=' anywhere for a zero. */
-    unsigned char *digits = lua_newuserdata(L, len + 3);
-    size_t count = 0, padding = 0;
-    for (size_t i = 0; i < len; i++) {
-        unsigned char c = text[i] == '-' ? '+' : text[i] == '_' ? '/' : text[i];
-        if (c == '=')
+    const unsigned char *text = check_input(L, &len), *values = digit_values();
+    ml_buf *out = ml_lib_scratch();
+    ml_buf_reserve(out, len / 4 * 3 + 2);
+    size_t count = decode_groups(text, len, out->data), padding = 0;
+    char *end = out->data + count / 4 * 3;
+    unsigned bits = 0;
+    for (size_t i = count; i < len; i++) {
+        if (values[text[i]] != NOT_A_DIGIT && !padding) {
+            bits = bits << 6 | values[text[i]];
+            if (count++ % 4)
+                *end++ = (char)(bits >> 2 * (-count % 4));
+        } else if (text[i] == '=') {
             padding++;
-        else if (!padding && c < 0x80 && (isalnum(c) || c == '+' || c == '/'))
-            digits[count++] = c;
-        else if (c != '\n' && c != '\r')
+        } else if (text[i] != '\n' && text[i] != '\r') {
             return ml_lib_fail(L, "Invalid",
                                lua_pushfstring(L, "invalid base64 at byte %d", (int)i + 1));
+        }
     }
-    size_t missing = (4 - count % 4) % 4;
+    out->len = (size_t)(end - out->data);
+    size_t missing = -count % 4;
     if (missing == 3 || (padding && padding != missing))
         return ml_lib_fail(L, "Invalid", "invalid base64: wrong length or padding");
-    for (size_t i = 0; i < missing; i++)
-        digits[count++] = '=';
-
-    unsigned char *bytes = lua_newuserdata(L, count / 4 * 3 + 1);
-    EVP_DecodeBlock(bytes, digits, (int)count);
-    lua_pushlstring(L, (const char *)bytes, count / 4 * 3 - missing);
+    ml_lib_push_scratch(L);
     return 1;
 }
 

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "lib.h"
+#include "moonloop/fields.h"
 
 #define MAX_INDENT 16
 
@@ -72,15 +73,53 @@ static int l_encode(lua_State *L)
     return 1;
 }
 
+/* Pushes the option `fields` with one path on each line, and returns it; NULL if it is absent. */
+static const char *check_paths(lua_State *L, int options)
+{
+    if (lua_isnoneornil(L, options))
+        return NULL;
+    luaL_checktype(L, options, LUA_TTABLE);
+    lua_getfield(L, options, "fields");
+    if (lua_isnil(L, -1))
+        return NULL;
+    luaL_argcheck(L, lua_istable(L, -1), options, "fields must be a list of paths");
+    ml_buf *lines = ml_lib_scratch();
+    for (int i = 1; lua_rawgeti(L, -1, i), !lua_isnil(L, -1); i++, lua_pop(L, 1)) {
+        luaL_argcheck(L, lua_type(L, -1) == LUA_TSTRING, options, "fields must be a list of paths");
+        ml_buf_puts(lines, lua_tostring(L, -1));
+        ml_buf_putc(lines, '\n');
+    }
+    ml_lib_push_scratch(L);
+    return lua_tostring(L, -1);
+}
+
+static ml_json trimmed(lua_State *L, ml_json value, const char *paths)
+{
+    ml_buf *out = ml_lib_push_buffer(L);
+    ml_fields *fields;
+    ml_error error;
+    if (ml_fields_parse(paths, &fields, &error) < 0)
+        luaL_argerror(L, 2, error.message);
+    ml_fields_trim(fields, value, out);
+    ml_fields_free(fields);
+    /* What has nothing of the paths must still keep its type. */
+    if (*value.p != *out->data)
+        return *value.p == '[' ? (ml_json){"[]", 2} : value;
+    return (ml_json){out->data, out->len};
+}
+
 static int l_decode(lua_State *L)
 {
     size_t len;
     const char *text = luaL_checklstring(L, 1, &len);
+    const char *paths = check_paths(L, 2);
     ml_json value;
     ml_error error;
     if (ml_json_parse(text, len, &value, &error) < 0)
         return ml_lib_fail(L, "Invalid", error.message);
-    ml_lua_push_json(L, value);
+    ml_lua_push_json(L, paths ? trimmed(L, value, paths) : value);
+    if (paths)
+        ml_buf_free(lua_touserdata(L, -2));
     return 1;
 }
 

@@ -8,6 +8,7 @@
 /* The text is outside the state's memory cap, and a table that is used twice is written twice. */
 #define MAX_SIZE (64 << 20)
 #define MAX_PATH 200
+#define KEPT_KEYS 256
 
 /* It points into a string that its table keeps alive. */
 typedef struct {
@@ -267,14 +268,15 @@ void ml_lib_encode_json(lua_State *L, int index, ml_lib_json_style style)
         .L = L, .style = style, .array_metatable = value + 1, .ordered_metatable = value + 2};
     ml_lib_push_json_metatable(L, ML_LIB_ARRAY);
     ml_lib_push_json_metatable(L, ML_LIB_ORDERED);
-    e.out = ml_lib_push_buffer(L);
-    e.keys = ml_lib_push_buffer(L);
-    ml_buf_reserve(e.out, 1000);
+    static ml_buf keys; /* so that a raised error leaks nothing */
+    ml_buf_truncate(&keys, 0);
+    e.keys = &keys;
+    e.out = ml_lib_scratch();
     lua_pushvalue(L, value);
     add_value(&e, NULL);
-    lua_pushlstring(L, e.out->data, e.out->len);
-    ml_buf_free(e.out);
-    ml_buf_free(e.keys);
+    ml_lib_push_scratch(L);
+    if (keys.cap > KEPT_KEYS * sizeof(key))
+        ml_buf_free(&keys);
     lua_replace(L, value);
     lua_settop(L, value);
 }

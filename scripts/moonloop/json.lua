@@ -20,9 +20,10 @@ function M.encode(value, options) end
 ---Arrays come marked. An integer beyond 2^53 is a boxed number: it has `tostring` and `==`, and
 ---encodes unchanged.
 ---@param text string
+---@param options? { fields?: string[] } the paths to keep, such as "[].name"
 ---@return any value nil if the text is not JSON
 ---@return ml.Error?
-function M.decode(text) end
+function M.decode(text, options) end
 
 ---Marks a table as an array, so that it is `[]` when empty. nil and null give a new one.
 ---@param list? any

@@ -1,5 +1,6 @@
 -- Times are Unix seconds, and durations are seconds; both may have a fraction.
 local errors = require("moonloop.internal.errors")
+local native = require("moonloop.internal.time")
 
 local M = {}
 
@@ -80,48 +81,12 @@ function M.format(seconds, options)
   return ("%04d-%02d-%02dT%02d:%02d:%02d%sZ"):format(year, month, day, hour, minute, second, fraction)
 end
 
----@param zone string
----@return number? seconds ahead of UTC
-local function offset_of(zone)
-  if zone == "Z" or zone == "z" then
-    return 0
-  end
-  local sign, hours, minutes = zone:match("^([+-])([0-2]%d):([0-5]%d)$")
-  if sign and hours <= "23" then
-    return (sign == "-" and -60 or 60) * (tonumber(hours) * 60 + tonumber(minutes))
-  end
-end
-
----@param text string
----@return number?
-local function read_time(text)
-  local parts = { text:match("^(%d%d%d%d)-(%d%d)-(%d%d)[Tt](%d%d):([0-5]%d):([0-5]%d)(.*)$") }
-  local rest = table.remove(parts) or ""
-  local fraction = rest:match("^%.%d+") or ""
-  local offset = offset_of(rest:sub(#fraction + 1))
-  if not offset then
-    return nil
-  end
-  for i, part in ipairs(parts) do
-    parts[i] = tonumber(part)
-  end
-  local year, month, day, hour, minute, second = unpack(parts)
-  if month < 1 or month > 12 or day < 1 or hour > 23 then
-    return nil
-  end
-  local days = month_start(year, month) + day - 1
-  if days >= month_start(year, month + 1) then
-    return nil
-  end
-  return days * DAY + hour * 3600 + minute * 60 + second - offset + (tonumber(fraction) or 0)
-end
-
 ---Reads RFC 3339, with any fraction and offset. nil and null give an error too.
 ---@param text any
 ---@return number? seconds
 ---@return ml.Error?
 function M.parse(text)
-  local seconds = type(text) == "string" and read_time(text)
+  local seconds = type(text) == "string" and native.parse(text)
   if not seconds then
     return invalid(text, "an RFC 3339 time, such as 2026-01-02T03:04:05Z")
   end

@@ -9,6 +9,16 @@ describe("moonloop.base64", function()
     end
   end)
 
+  it("decodes every byte at every place in a group", function()
+    for byte = 0, 255 do
+      for length = 1, 4 do
+        local bytes = "\170" .. string.char(byte):rep(length)
+        assert.equal(bytes, base64.decode(base64.encode(bytes)))
+        assert.equal(bytes, base64.decode(base64.encode(bytes, { url = true, padding = false })))
+      end
+    end
+  end)
+
   it("has a form for URLs", function()
     assert.equal("+/8=", base64.encode("\251\255"))
     assert.equal("-_8", base64.encode("\251\255", { url = true, padding = false }))

@@ -111,4 +111,34 @@ describe("moonloop.json", function()
     end
     refuses(value, "more than 64 MiB")
   end)
+
+  describe("decode with fields", function()
+    local function kept(text, ...)
+      return json.encode((json.decode(text, { fields = { ... } })))
+    end
+
+    it("keeps only those paths", function()
+      assert.equal('[{"a":1},{}]', kept('[{"a":1,"b":2},{"b":3}]', "[].a"))
+      assert.equal('{"a":{"b":[1]},"d":null}', kept('{"a":{"b":[1],"c":2},"d":null,"e":3}', "a.b", "d"))
+    end)
+
+    it("keeps the type of a value that has none of them", function()
+      for text, expected in pairs({ ["[1]"] = "[]", ['{"b":1}'] = "{}", ['"a"'] = '"a"', null = "null" }) do
+        assert.equal(expected, kept(text, "a"))
+      end
+    end)
+
+    it("still checks the text that it leaves out", function()
+      assert.equal("Invalid", select(2, json.decode('{"a":1,"b":tru}', { fields = { "a" } })).reason)
+    end)
+
+    it("raises on a bad path or list", function()
+      assert.error_matches(function()
+        kept("{}", "a..b")
+      end, "invalid path 'a..b'", 1, true)
+      assert.error_matches(function()
+        kept("{}", "a", 1)
+      end, "fields must be a list of paths")
+    end)
+  end)
 end)

@@ -1,21 +1,16 @@
 -- The Query protocol: forms out, XML back.
 local moonloop = require("moonloop")
+local url = require("moonloop.url")
 local xml = require("moonloop.xml")
 
 local M = {}
-
----@param character string
----@return string
-local function percent(character)
-  return ("%%%02X"):format(character:byte())
-end
 
 ---@param fields string[] added to
 ---@param name string
 ---@param value any
 local function flatten(fields, name, value)
   if type(value) ~= "table" then
-    fields[#fields + 1] = name .. "=" .. tostring(value):gsub("[^%w._~-]", percent)
+    fields[#fields + 1] = name .. "=" .. url.escape(tostring(value))
     return
   end
   for key, item in (value[1] and ipairs or moonloop.sorted_pairs)(value) do

@@ -5,6 +5,7 @@ local errors = require("moonloop.internal.errors")
 local json = require("moonloop.json")
 local secrets = require("moonloop.internal.secrets")
 local tables = require("moonloop.internal.tables")
+local url = require("moonloop.url")
 
 local M = {}
 
@@ -32,14 +33,6 @@ for _, outcome in ipairs({ "Connection", "Refused", "Timeout", "TLS", 429, 502, 
   OUTAGE[outcome] = true
 end
 local outages = setmetatable({}, { __mode = "k" })
-
----@param text string
----@return string
-function M.escape(text)
-  return (text:gsub("[^%w._~-]", function(char)
-    return ("%%%02X"):format(char:byte())
-  end))
-end
 
 ---@async
 ---@param request ml.internal.PassRequest
@@ -111,8 +104,8 @@ end
 ---@param labels? string
 ---@param found table<string, ml.Object> gets each, under a key that sorts by namespace and name
 local function list_into(kind, namespace, name, labels, found)
-  local selectors = { labels and "labelSelector=" .. M.escape(labels) }
-  selectors[#selectors + 1] = name and "fieldSelector=" .. M.escape("metadata.name=" .. name)
+  local selectors = { labels and "labelSelector=" .. url.escape(labels) }
+  selectors[#selectors + 1] = name and "fieldSelector=" .. url.escape("metadata.name=" .. name)
   local query = selectors[1] and table.concat(selectors, "&")
   local list, err = send({ method = "GET", kind = kind.name, namespace = namespace, query = query }, "list")
   if err and err.reason ~= "NotServed" then
@@ -226,7 +219,7 @@ function M.write(ctx, write)
   local deleting, meta = write.verb == "delete", object.metadata
   local method = deleting and "DELETE" or write.type == "object" and "POST" or "PATCH"
   local query = "fieldManager="
-    .. M.escape(controller.manager)
+    .. url.escape(controller.manager)
     .. (write.type == "apply" and "&force=true" or "")
   local reply, err = send({
     method = method,

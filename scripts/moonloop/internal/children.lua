@@ -21,20 +21,24 @@ local OWNER_POLL = 600
 ---@param kind ml.internal.Kind
 ---@param owner ml.internal.Owner
 ---@param labels? string
+---@param except table<string, true> identities, which are not worth decoding
 ---@return ml.Object[]
-local function candidates(kind, owner, labels)
+local function candidates(kind, owner, labels, except)
   local found = {}
   if kind.watched then
     local reading, count = core.list(kind.name, nil, labels, true, MARK_FIELDS, false, OWNER_PATHS, owner.id)
     for i = 1, count do
-      found[i] = reading:at(i)
+      if not except[kind.name .. " " .. reading:key(i)] then
+        found[#found + 1] = reading:at(i)
+      end
     end
     reading:close()
   end
   for _, entry in ipairs(kind.entries) do
     if entry.role == "owns" and not entry.cache then
       for _, object in ipairs(api.list(kind, nil, labels)) do
-        found[#found + 1] = object
+        local meta = object.metadata
+        found[#found + 1] = not except[api.identity(kind, meta.namespace, meta.name)] and object or nil
       end
       break
     end
@@ -47,10 +51,11 @@ end
 ---@param ctx ml.internal.Context
 ---@param kind ml.internal.Kind
 ---@param labels? string
+---@param except? table<string, true> identities to leave out
 ---@return ml.Object[]
-function M.of(ctx, kind, labels)
+local function children_of(ctx, kind, labels, except)
   local children = {}
-  for _, object in ipairs(candidates(kind, ctx._owner, labels)) do
+  for _, object in ipairs(candidates(kind, ctx._owner, labels, except or {})) do
     local id, foreign = marks.controller_of(object)
     if id == ctx._owner.id and not foreign and not object.metadata.deletionTimestamp then
       children[#children + 1] = object
@@ -67,8 +72,9 @@ end
 ---@return ml.Object[] deleted
 local function delete_children(ctx, kind, labels, unwanted)
   local deleted = json.array()
-  for _, head in ipairs(M.of(ctx, kind, labels)) do
+  for _, head in ipairs(children_of(ctx, kind, labels, ctx._applied)) do
     local meta = head.metadata
+    -- A parallel branch may have applied it since.
     if not ctx._applied[api.identity(kind, meta.namespace, meta.name)] then
       local allowed, _, watched = pcall(access.check, "apply", kind.name, meta.namespace, meta.name)
       local child = allowed
@@ -116,7 +122,7 @@ end
 ---@return boolean
 function M.exist(ctx)
   for _, kind in ipairs(controller.owned) do
-    if kind.watched and M.of(ctx, kind)[1] then
+    if kind.watched and children_of(ctx, kind)[1] then
       return true
     end
   end

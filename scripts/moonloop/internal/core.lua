@@ -43,6 +43,7 @@ function core.vouched(kind, namespace, name, digest, vouch) end
 
 ---@class ml.internal.Reading
 ---@field at fun(self: ml.internal.Reading, index: integer): ml.Object, boolean
+---@field key fun(self: ml.internal.Reading, index: integer): string "NAMESPACE NAME"
 ---@field close fun(self: ml.internal.Reading)
 
 ---@param kind ml.Kind

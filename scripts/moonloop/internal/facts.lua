@@ -8,6 +8,7 @@ local suggest = require("moonloop.internal.suggest")
 local calls, store = {}, {}
 
 local OPTIONS = { from = schema.either(schema.string, schema.strings), track = schema.boolean }
+local ESCAPES = { ["\0"] = "\1\2", ["\1"] = "\1\1" }
 local REPORT = { final = schema.boolean }
 
 ---@param topic any
@@ -106,7 +107,8 @@ local function slot(self, key)
     error("call it with a colon: ctx.store:get(key)", 0)
   end
   schema.value("the key", key, schema.string)
-  return "u" .. key:gsub("[%z\1]", { ["\0"] = "\1\2", ["\1"] = "\1\1" })
+  local plain = not (key:find("\0", 1, true) or key:find("\1", 1, true))
+  return "u" .. (plain and key or key:gsub("[%z\1]", ESCAPES))
 end
 
 ---@param key string

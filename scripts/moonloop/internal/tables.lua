@@ -3,6 +3,8 @@ local getmetatable, pairs, setmetatable, type = getmetatable, pairs, setmetatabl
 
 local M = {}
 
+local NONE = {}
+
 ---@param a any
 ---@param b any
 ---@return boolean
@@ -87,7 +89,7 @@ M.equal = equal
 ---@return T
 function M.shallow(t)
   local result = {}
-  for key, value in pairs(t or {}) do
+  for key, value in pairs(t or NONE) do
     result[key] = value
   end
   return result
@@ -97,7 +99,7 @@ end
 ---@param value any
 ---@return integer?
 function M.index_of(list, value)
-  for i, item in ipairs(list or {}) do
+  for i, item in ipairs(list or NONE) do
     if item == value then
       return i
     end
