@@ -40,6 +40,9 @@ size_t ml_clock_sleepers(const ml_clock *clock);
 /* Simulated clocks only. Fires nothing. */
 void ml_clock_advance(ml_clock *clock, double seconds);
 
+/* Says how long a write took. While a server is queueing, the loop wakes less often: pace.h. */
+void ml_clock_note_reply(ml_clock *clock, double latency);
+
 /* The machine's monotonic time, on any thread. It also counts time spent suspended. */
 double ml_monotonic(void);
 

@@ -1,11 +1,13 @@
 #include "moonloop/clock.h"
 
 #include <math.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <time.h>
 #include <uv.h>
 
 #include "moonloop/alloc.h"
+#include "moonloop/pace.h"
 
 #define SLICE 0.005
 
@@ -20,6 +22,8 @@ struct ml_clock {
     /* Due timers run from `idle`: a libuv timer restarted at 0 would keep the loop from polling. */
     uv_idle_t idle;
     uv_timer_t alarm;
+    uv_prepare_t before_poll;
+    ml_pace pace;
     bool firing, closed;
     int open_handles;
 };
@@ -97,13 +101,37 @@ static void arm(ml_clock *clock)
     uv_timer_start(&clock->alarm, on_alarm, (uint64_t)ceil(fmin(wait, 86400) * 1000), 0);
 }
 
+/* Only a loop that has nothing to do waits, so a backlog is never put off. */
+static void let_events_gather(uv_prepare_t *handle)
+{
+    const ml_clock *clock = handle->data;
+    double wait = ml_pace_wait(&clock->pace, ml_monotonic());
+    if (wait == 0) {
+        uv_prepare_stop(handle);
+    } else if (ml_clock_until_next(clock) > 0 &&
+               poll(&(struct pollfd){uv_backend_fd(handle->loop), POLLIN, 0}, 1, 0) == 0) {
+        nanosleep(&(struct timespec){.tv_nsec = (long)(wait * 1e9)}, NULL);
+        uv_update_time(handle->loop);
+    }
+}
+
+void ml_clock_note_reply(ml_clock *clock, double latency)
+{
+    if (clock->simulated || clock->closed)
+        return;
+    ml_pace_note_reply(&clock->pace, ml_monotonic(), latency);
+    uv_prepare_start(&clock->before_poll, let_events_gather);
+}
+
 ml_clock *ml_clock_new(uv_loop_t *loop)
 {
     ml_clock *clock = ML_NEW(ml_clock);
     uv_idle_init(loop, &clock->idle);
     uv_timer_init(loop, &clock->alarm);
-    clock->idle.data = clock->alarm.data = clock;
-    clock->open_handles = 2;
+    uv_prepare_init(loop, &clock->before_poll);
+    uv_unref((uv_handle_t *)&clock->before_poll);
+    clock->idle.data = clock->alarm.data = clock->before_poll.data = clock;
+    clock->open_handles = 3;
     return clock;
 }
 
@@ -141,6 +169,7 @@ void ml_clock_close(ml_clock *clock)
     }
     uv_close((uv_handle_t *)&clock->idle, on_closed);
     uv_close((uv_handle_t *)&clock->alarm, on_closed);
+    uv_close((uv_handle_t *)&clock->before_poll, on_closed);
 }
 
 double ml_clock_now(const ml_clock *clock)

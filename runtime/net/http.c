@@ -41,12 +41,13 @@ typedef struct {
     CURL *easy; /* NULL once it has ended */
     ml_request_parts parts;
     ml_timer deadline;
-    double timeout;
+    double started, timeout;
     size_t max_body;
     ml_gate gate;
     ml_reply_fn on_chunk, done;
     void *data;
 
+    bool has_body; /* only these set the pace, since a read may be cached, or a long poll */
     bool sent, multiplexed, in_chunk, cancelled;
     int status;
     size_t header_bytes;
@@ -243,6 +244,7 @@ static void explain(transfer *t, CURLcode code)
 /* Follows every turn that libcurl has had. May free `http`. */
 static void collect(ml_http *http)
 {
+    ml_sockets_flush(&http->sockets);
     if (http->received)
         plan_nudge(http);
     int count;
@@ -254,6 +256,8 @@ static void collect(ml_http *http)
             explain(t, message->data.result);
         else if (t->status < 200)
             explain(t, CURLE_GOT_NOTHING);
+        else if (t->has_body)
+            ml_clock_note_reply(http->clock, ml_clock_now(http->clock) - t->started);
         detach(t);
         mark_ready(t);
     }
@@ -313,8 +317,11 @@ static bool passes_gate(transfer *t)
 /* Runs once there is a connection, and again if libcurl resends on a new one. */
 static int on_sending(void *data, char *remote_ip, char *local_ip, int remote_port, int local_port)
 {
-    (void)local_ip, (void)remote_port, (void)local_port;
+    (void)local_ip, (void)remote_port;
     transfer *t = data;
+    /* Over HTTP/2 libcurl writes each frame by itself, and each packet would wake the server. */
+    if (t->http->multiplexed)
+        ml_sockets_cork(&t->http->sockets, local_port);
     (void)snprintf(t->address, sizeof t->address, "%s", remote_ip);
     t->sent = passes_gate(t);
     return t->sent ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
@@ -420,6 +427,8 @@ ml_call *ml_http_send(ml_http *http, const ml_http_request *request, ml_reply_fn
     transfer *t = ML_NEW(transfer);
     t->call.cancel = cancel;
     t->http = http;
+    t->started = ml_clock_now(http->clock);
+    t->has_body = request->body && request->body_len;
     t->timeout = request->timeout;
     t->max_body = request->max_body ? request->max_body : ML_HTTP_MAX_BODY;
     t->gate = request->gate;

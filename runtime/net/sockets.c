@@ -23,6 +23,8 @@ typedef struct {
     ml_sockets *sockets;
     curl_socket_t fd;
     int events;
+    int local_port; /* 0 until it is needed */
+    bool corked;
     bool connection; /* else libcurl opened it itself, to hear from its resolver */
 } entry;
 
@@ -201,6 +203,44 @@ void ml_sockets_read_all(ml_sockets *sockets)
     for (size_t i = 0; i < count; i++)
         curl_multi_socket_action(sockets->multi, fds[i], CURL_CSELECT_IN, &(int){0});
     free(fds);
+}
+
+static int local_port_of(entry *tracked)
+{
+    union {
+        struct sockaddr any;
+        struct sockaddr_in v4;
+        struct sockaddr_in6 v6;
+    } address = {0};
+    if (!tracked->local_port &&
+        getsockname(tracked->fd, &address.any, &(socklen_t){sizeof address}) == 0)
+        tracked->local_port =
+            ntohs(address.any.sa_family == AF_INET6 ? address.v6.sin6_port : address.v4.sin_port);
+    return tracked->local_port;
+}
+
+void ml_sockets_cork(ml_sockets *sockets, int local_port)
+{
+    ML_LIST_EACH (&sockets->all, link) {
+        entry *tracked = ML_CONTAINER(link, entry, link);
+        if (tracked->connection && !tracked->corked && local_port_of(tracked) == local_port) {
+            set_option(tracked->fd, IPPROTO_TCP, TCP_CORK, 1);
+            sockets->corked = tracked->corked = true;
+        }
+    }
+}
+
+void ml_sockets_flush(ml_sockets *sockets)
+{
+    if (!sockets->corked)
+        return;
+    sockets->corked = false;
+    ML_LIST_EACH (&sockets->all, link) {
+        entry *tracked = ML_CONTAINER(link, entry, link);
+        if (tracked->corked)
+            set_option(tracked->fd, IPPROTO_TCP, TCP_CORK, 0);
+        tracked->corked = false;
+    }
 }
 
 void ml_sockets_shutdown(ml_sockets *sockets)

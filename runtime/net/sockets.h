@@ -3,6 +3,7 @@
 #define MOONLOOP_NET_SOCKETS_H
 
 #include <curl/curl.h>
+#include <stdbool.h>
 #include <uv.h>
 
 #include "moonloop/list.h"
@@ -15,6 +16,7 @@ typedef struct {
     void (*ready)(void *data, curl_socket_t fd, int flags);
     void *data;
     unsigned batch_ms; /* as in ml_http_options */
+    bool corked;
 } ml_sockets;
 
 /* `ready` is to call curl_multi_socket_action with its arguments. */
@@ -27,6 +29,10 @@ void ml_sockets_close(ml_sockets *sockets);
 void ml_sockets_serve(ml_sockets *sockets, CURL *easy);
 /* Has libcurl read each connection that it waits on, readable or not. `ready` is not called. */
 void ml_sockets_read_all(ml_sockets *sockets);
+/* Holds back what is sent from this port until ml_sockets_flush, so that it leaves in one packet.
+ */
+void ml_sockets_cork(ml_sockets *sockets, int local_port);
+void ml_sockets_flush(ml_sockets *sockets);
 /* Breaks every connection, in use or idle. */
 void ml_sockets_shutdown(ml_sockets *sockets);
 
