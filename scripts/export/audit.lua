@@ -86,14 +86,16 @@ end
 ---@param target export.Target
 ---@param listing table<string, table>
 ---@param everything boolean
+---@param since? any the cursor of a listing that was compared to the end
 ---@return boolean finished
 ---@return ml.Error?
-local function compare(ctx, target, listing, everything)
+local function compare(ctx, target, listing, everything, since)
   local claimed, complete = claims.names(ctx, target.name)
   local doubtful, orphans = {}, {}
   for name in pairs(claimed) do
     local item = listing[name]
-    if everything or not item or not converge.is_unchanged(ctx, target, name, item) then
+    local old = item and since and target.predates and target:predates(item, since)
+    if everything or not (old or item and converge.is_unchanged(ctx, target, name, item)) then
       doubtful[#doubtful + 1] = name
     end
   end
@@ -139,7 +141,8 @@ local function audit(ctx, target, state)
   ctx.store:set("begun " .. target.name, target.term)
   local finished
   -- An index that went backwards, as after a restore, says nothing of what changed.
-  finished, err = compare(ctx, target, listing, everything or next_cursor == 0)
+  finished, err =
+    compare(ctx, target, listing, everything or next_cursor == 0, not requested and cursor or nil)
   state.compared = everything and state.listed or state.compared
   if not finished then
     ctx.store:set(request_key, true)

@@ -15,16 +15,17 @@ local M = {}
 ---@field list async fun(self: self, cursor: any, wait: number?): table<string, table>?, ml.Error?, any
 ---@field read async fun(self: self, name: string): table?, ml.Error?
 ---@field version fun(self: self, item: table): any changes when the item does
+---@field predates? fun(self: self, item: table, cursor: any): boolean that listing had it as it is
 ---@field satisfies fun(self: self, item: table, want: any): boolean
 ---@field is_ours fun(self: self, item: table): boolean
----@field write async fun(self: self, name: string, want: any): true?, ml.Error?
+---@field write async fun(self: self, name: string, want: any): true?, ml.Error?, any and the new version, if known
 ---@field delete async fun(self: self, item: table): true?, ml.Error?
 
 ---What is known of a name.
 ---@class export.Record
 ---@field term? integer
 ---@field goal? string a digest of the want that Consul satisfies
----@field version? any of the item, when it was last compared
+---@field version? any of the item, when it was last compared or written
 ---@field owner? string the Service whose want that was
 
 local ABSENT = "absent"
@@ -131,8 +132,9 @@ local function ensure(ctx, target, name, listing, claim, outranked)
     )
   elseif not (outranked and item and target:is_ours(item) and known.owner ~= owner) then
     -- An older Service that is invalid keeps what it has, but gains nothing.
-    err = report(ctx, "wrote a " .. target.noun, { [target.noun] = name }, target:write(name, claim.want))
-    record.goal, record.owner, record.version = not err and goal or nil, owner, nil
+    local done, failure, version = target:write(name, claim.want)
+    err = report(ctx, "wrote a " .. target.noun, { [target.noun] = name }, done, failure)
+    record.goal, record.owner, record.version = not err and goal or nil, owner, version
   end
   ctx.store:set(record_key(target, name), record)
   return err

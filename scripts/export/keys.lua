@@ -47,13 +47,14 @@ function M.service(settings, entry)
   return prefix .. assert(render(settings["key-template"], entry)) .. suffix
 end
 
----Whether a key is named as this cluster's entries are, under any template.
+---A test for whether a key is named as this cluster's entries are, under any template.
 ---@param settings table
----@param key string
----@return boolean
-function M.is_service(settings, key)
+---@return fun(key: string): boolean
+function M.service_test(settings)
   local prefix, suffix = service_affixes(settings)
-  return key:sub(-#suffix) == suffix and key:sub(1, #prefix) == prefix
+  return function(key)
+    return key:sub(-#suffix) == suffix and key:sub(1, #prefix) == prefix
+  end
 end
 
 ---@param settings table

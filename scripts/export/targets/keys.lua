@@ -35,13 +35,14 @@ end
 ---@async
 function Keys:list(cursor, wait)
   local settings = self.ctx.settings
-  local entries, err, index = self.kv:list(keys.root(settings), { index = wait and cursor, wait = wait })
+  local entries, err, index = self.kv:scan(keys.root(settings), { index = wait and cursor, wait = wait })
   if not entries then
     return nil, err
   end
   local found, nodes_key, nodes_unchanged = {}, keys.nodes(settings), false
+  local is_service = keys.service_test(settings)
   for _, entry in ipairs(entries) do
-    if keys.is_service(settings, entry.key) then
+    if is_service(entry.key) then
       found[entry.key] = entry
     elseif entry.key == nodes_key then
       nodes_unchanged = cursor ~= nil and entry.index <= cursor and index >= cursor
@@ -61,6 +62,10 @@ end
 
 function Keys:version(entry)
   return entry.index
+end
+
+function Keys:predates(entry, cursor)
+  return entry.index <= cursor
 end
 
 function Keys:digest(text)

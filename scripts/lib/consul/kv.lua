@@ -7,6 +7,7 @@ local moonloop = require("moonloop")
 
 -- A transaction may be 512 KiB after base64, which leaves less for a value than a plain write does.
 local MAX_TRANSACTION_VALUE = 360 * 1024
+local WITHOUT_VALUES = { "[].Key", "[].ModifyIndex", "[].Session" }
 
 ---@class consul.Entry
 ---@field key string
@@ -45,35 +46,63 @@ function Kv.is_usable(key)
   return not ("/" .. key .. "/"):find("/%.?%.?/")
 end
 
+---@param response ml.HttpResponse
+---@return consul.Entry[]?
+---@return ml.Error?
+local function whole_entries(response)
+  local entries, err = Transport.decode(response)
+  for i, entry in ipairs(entries or {}) do
+    local value = type(entry.Value) == "string" and base64.decode(entry.Value) or ""
+    entries[i] = { key = entry.Key, value = value, index = entry.ModifyIndex, session = entry.Session }
+  end
+  return entries, err
+end
+
+---@param response ml.HttpResponse
+---@return consul.Entry[]?
+---@return ml.Error?
+local function lazy_entries(response)
+  local entries, err = Transport.decode(response, WITHOUT_VALUES)
+  local values
+  local lazy = {}
+  function lazy.__index(entry, field)
+    if field == "value" and not values then
+      local found = {}
+      for _, whole in ipairs(assert(whole_entries(response))) do
+        found[whole.key] = whole.value
+      end
+      values = found
+    end
+    return field == "value" and values[entry.key] or nil
+  end
+  for i, entry in ipairs(entries or {}) do
+    entries[i] = setmetatable({ key = entry.Key, index = entry.ModifyIndex, session = entry.Session }, lazy)
+  end
+  return entries, err
+end
+
 ---@private
 ---@async
 ---@param key string
 ---@param recurse? true
 ---@param blocking? consul.Blocking
+---@param decode fun(response: ml.HttpResponse): consul.Entry[]?, ml.Error?
 ---@return consul.Entry[]?
 ---@return ml.Error?
 ---@return integer? index
-function Kv:read(key, recurse, blocking)
+function Kv:read(key, recurse, blocking, decode)
   local query = { dc = self.datacenter, recurse = recurse }
   local response, err =
     self.transport:send("GET", "kv/" .. key, { query = query, blocking = blocking, accept = 404 })
   if not response then
     return nil, err
   end
-  local entries = {} ---@type table?
+  local entries = {} ---@type consul.Entry[]?
   if response.status == 200 then
-    entries, err = Transport.decode(response)
+    entries, err = decode(response)
   end
   if not entries then
     return nil, err
-  end
-  for i, entry in ipairs(entries) do
-    entries[i] = {
-      key = entry.Key,
-      value = type(entry.Value) == "string" and base64.decode(entry.Value) or "",
-      index = entry.ModifyIndex,
-      session = entry.Session,
-    }
   end
   -- An index that went backwards starts again from 0. Any other must be positive, or it would not wait.
   local index = math.max(tonumber(response.headers["x-consul-index"]) or 1, 1)
@@ -87,7 +116,7 @@ end
 ---@return ml.Error?
 ---@return integer? index for the next blocking read
 function Kv:get(key, blocking)
-  local entries, err, index = self:read(key, nil, blocking)
+  local entries, err, index = self:read(key, nil, blocking, whole_entries)
   return entries and entries[1], err, index
 end
 
@@ -98,7 +127,18 @@ end
 ---@return ml.Error?
 ---@return integer? index for the next blocking read
 function Kv:list(prefix, blocking)
-  return self:read(prefix, true, blocking)
+  return self:read(prefix, true, blocking, whole_entries)
+end
+
+---As `list`, for a caller that seldom needs a value: none is decoded until one is read.
+---@async
+---@param prefix string
+---@param blocking? consul.Blocking
+---@return consul.Entry[]?
+---@return ml.Error?
+---@return integer? index for the next blocking read
+function Kv:scan(prefix, blocking)
+  return self:read(prefix, true, blocking, lazy_entries)
 end
 
 ---A write that Consul answers with `true` or `false`.
@@ -124,14 +164,19 @@ end
 ---@param deletes? integer
 ---@return boolean?
 ---@return ml.Error?
+---@return integer? index of the entry that it set
 function Kv:write_under(lock, operation, deletes)
   local body = json.encode({
     { KV = { Verb = "check-session", Key = lock.key, Session = lock.session } },
     { KV = operation },
   })
   local response, err = self.transport:send("PUT", "txn", { body = body, accept = 409, deletes = deletes })
-  if not response or response.status == 200 then
-    return response and true, err
+  if not response then
+    return nil, err
+  elseif response.status == 200 then
+    local results = json.array((Transport.decode(response) or {}).Results)
+    local last = (results[#results] or {}).KV or {}
+    return true, nil, last.Key == operation.Key and last.ModifyIndex or nil
   elseif response.body:find('"OpIndex":%s*0') then
     return nil, moonloop.error("LockLost", ("the lock %s is no longer held"):format(lock.key))
   end
@@ -144,17 +189,18 @@ end
 ---@param options? consul.WriteOptions
 ---@return true?
 ---@return ml.Error?
+---@return integer? index the entry's, which Consul tells only for a write under a lock
 function Kv:put(key, value, options)
   options = options or {}
-  local done, err
+  local done, err, index
   if options.lock and not self.datacenter and #value <= MAX_TRANSACTION_VALUE then
     local operation = { Verb = "set", Key = key, Value = base64.encode(value) }
-    done, err = self:write_under(options.lock, operation, options.deletes)
+    done, err, index = self:write_under(options.lock, operation, options.deletes)
   else
     done, err = self:write("PUT", key, { body = value, deletes = options.deletes })
   end
   if done then
-    return true
+    return true, nil, index
   end
   return nil, err or moonloop.error("ConsulError", "Consul did not store " .. key)
 end

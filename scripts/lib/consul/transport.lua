@@ -1,9 +1,11 @@
 -- One request to Consul's HTTP API.
 
-local cjson = require("cjson")
+local json = require("moonloop.json")
 local moonloop = require("moonloop")
+local url = require("moonloop.url")
 
 local TIMEOUT = 10
+local KEEP_SLASHES = { keep = "/" }
 local REASONS = { [403] = "Forbidden", [404] = "NotFound", [409] = "Conflict", [413] = "TooLarge" }
 
 ---Makes a read wait until Consul has passed `index`, for at most `wait` seconds (300).
@@ -34,9 +36,7 @@ end
 ---@param text string
 ---@return string
 local function escape(text)
-  return (text:gsub("[^%w/._~-]", function(char)
-    return ("%%%02X"):format(char:byte())
-  end))
+  return url.escape(text, KEEP_SLASHES)
 end
 
 ---@param path string
@@ -117,11 +117,12 @@ end
 
 ---The array or object in a reply.
 ---@param response ml.HttpResponse
+---@param fields? string[] the paths to keep
 ---@return table?
 ---@return ml.Error?
-function Transport.decode(response)
-  local ok, value = pcall(cjson.decode, response.body)
-  if ok and type(value) == "table" then
+function Transport.decode(response, fields)
+  local value = json.decode(response.body, { fields = fields })
+  if type(value) == "table" then
     return value
   end
   return nil, moonloop.error("BadReply", "Consul's reply is not JSON: " .. response.body:sub(1, 80))

@@ -72,6 +72,30 @@ describe("lib.consul", function()
       }, { client(200, body, { index = "9" }).kv:list("") })
     end)
 
+    it("scans the same entries, and decodes no value until one is read", function()
+      local body = '[{"Key":"a","Value":"eA==","ModifyIndex":3},{"Key":"b","Value":null,"ModifyIndex":4}]'
+      local decode = spy.on(require("moonloop.base64"), "decode")
+      finally(function()
+        decode:revert()
+      end)
+      local entries, _, index = client(200, body, { index = "9" }).kv:scan("")
+      assert.same({ "b", 4, 9 }, { entries[2].key, entries[2].index, index })
+      assert.is_nil(entries[2].session)
+      assert.spy(decode).was.called(0)
+      assert.same({ "x", "", "x" }, { entries[1].value, entries[2].value, entries[1].value })
+      assert.spy(decode).was.called(1)
+      assert.equal("BadReply", select(2, client(200, "null").kv:scan("")).reason)
+    end)
+
+    it("tells the index of what it wrote under a lock, and not the lock's", function()
+      local function index_from(results)
+        return select(3, client(200, '{"Results":[' .. results .. "]}").kv:put("a", "x", { lock = LOCK }))
+      end
+      local lock = '{"KV":{"Key":"lock","ModifyIndex":2}}'
+      assert.equal(7, index_from(lock .. ',{"KV":{"Key":"a","ModifyIndex":7}}'))
+      assert.is_nil(index_from(lock))
+    end)
+
     it("waits, interruptibly, for longer than Consul will", function()
       client(404, "", { index = "9" }).kv:list("a/", { index = 7, wait = 160 })
       assert.equal("GET /v1/kv/a/?index=7&recurse&wait=160000ms", sent.line)

@@ -162,6 +162,7 @@ ROUTES["DELETE kv/(.*)"] = function(self, request, key)
 end
 
 ROUTES["PUT txn"] = function(self, request)
+  local results = json.array()
   for i, operation in ipairs(json.decode(request.body)) do
     local kv = operation.KV
     local done = kv.Verb == "check-session" and (self.entries[kv.Key] or {}).session == kv.Session
@@ -170,8 +171,10 @@ ROUTES["PUT txn"] = function(self, request)
     if not done then
       return { status = 409, body = { Errors = { { OpIndex = i - 1 } } } }
     end
+    local entry = self.entries[kv.Key]
+    results[#results + 1] = entry and { KV = { Key = kv.Key, ModifyIndex = entry.index } }
   end
-  return { body = "{}" }
+  return { body = { Results = results } }
 end
 
 ROUTES["PUT session/create"] = function(self, request)
