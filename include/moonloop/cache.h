@@ -61,6 +61,12 @@ ml_found ml_cache_get(const ml_cache *cache, const char *key);
 /* Visits all objects, or those with `value` at `paths`, which are indexed from then on. */
 int ml_cache_each(ml_cache *cache, const char *paths, const char *value,
                   void (*visit)(void *data, ml_found found), void *data, ml_error *error);
+/*
+ * Visits up to `limit` objects from the key `from` on, or from the first if that is NULL or has
+ * gone. Returns the key to go on from, for the caller to free; NULL at the end.
+ */
+char *ml_cache_walk(const ml_cache *cache, const char *from, size_t limit,
+                    void (*visit)(void *data, ml_found found), void *data);
 /* Paths to ml_index. */
 const ml_map *ml_cache_indexes(const ml_cache *cache);
 

@@ -7,16 +7,18 @@
 
 typedef struct ml_facts ml_facts;
 
-/* Embed it in the thing that publishes. `group` and `name` order its facts among the others. */
+/* Embed it, zeroed, in the thing that publishes. */
 typedef struct {
-    const char *group, *name;
     struct ml_fact *facts;
 } ml_publisher;
 
 /* `resized` says that the number of facts changed too. */
 typedef void (*ml_facts_changed)(void *data, const char *topic, bool resized);
 
-ml_facts *ml_facts_new(ml_facts_changed changed, void *data);
+/* As strcmp. */
+typedef int (*ml_publisher_order)(const ml_publisher *a, const ml_publisher *b);
+
+ml_facts *ml_facts_new(ml_publisher_order order, ml_facts_changed changed, void *data);
 /* Its publishers must have withdrawn everything. */
 void ml_facts_free(ml_facts *facts);
 

@@ -29,6 +29,19 @@ ml_found ml_view_get(const ml_view *view, const char *key);
 int ml_view_each(const ml_view *view, const char *paths, const char *value,
                  void (*visit)(void *data, ml_found found), void *data, ml_error *error);
 
+/* Where a walk has come to. `{0}` is the start, and `key` is the holder's to free. */
+typedef struct {
+    size_t cache;
+    char *key;
+} ml_view_cursor;
+
+/*
+ * Visits up to `limit` more objects of each cache, and says whether any are left. The caches may
+ * change between calls: an object that stays is visited at least once.
+ */
+bool ml_view_walk(const ml_view *view, ml_view_cursor *cursor, size_t limit,
+                  void (*visit)(void *data, ml_found found), void *data);
+
 void ml_snapshot_add(ml_snapshot *snapshot, ml_found found);
 /* Call it once all are added, before the cache can change. */
 void ml_snapshot_sort(ml_snapshot *snapshot);

@@ -4,6 +4,7 @@
  */
 #include "moonloop/map.h"
 
+#include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,7 +17,8 @@ struct ml_map_node {
     ml_map_node *previous; /* the head's is the last */
     ml_map_node *next, *next_in_bucket;
     void *value;
-    uint32_t hash;
+    uint32_t hash : 31;
+    uint32_t in_value : 1; /* it follows its value, and is freed with that */
     char key[];
 };
 
@@ -33,7 +35,7 @@ static uint32_t hash_of(const char *key, size_t len)
         hash = (hash ^ word) * UINT64_C(0x9E3779B97F4A7C15);
         hash ^= hash >> 32;
     }
-    return (uint32_t)(hash * UINT64_C(0x9E3779B97F4A7C15) >> 32);
+    return (uint32_t)(hash * UINT64_C(0x9E3779B97F4A7C15) >> 33);
 }
 
 static ml_map_node **bucket_of(const ml_map *map, uint32_t hash)
@@ -96,10 +98,36 @@ static void detach(ml_map *map, const ml_map_node *node)
     }
 }
 
+ml_map_node *ml_map_find(const ml_map *map, const char *key)
+{
+    return map->head ? find(map, key, hash_of(key, strlen(key))) : NULL;
+}
+
 void *ml_map_get(const ml_map *map, const char *key)
 {
-    const ml_map_node *node = map->head ? find(map, key, hash_of(key, strlen(key))) : NULL;
+    const ml_map_node *node = ml_map_find(map, key);
     return node ? node->value : NULL;
+}
+
+static ml_map_node *add_node(ml_map *map, const char *key, size_t len, uint32_t hash, size_t lead)
+{
+    size_t size = offsetof(ml_map_node, key) + len + 1;
+    char *memory = ml_alloc(lead + (size > sizeof(ml_map_node) ? size : sizeof(ml_map_node)));
+    ml_map_node *node = (ml_map_node *)(void *)(memory + lead);
+    node->value = memory;
+    node->hash = hash;
+    node->in_value = lead > 0;
+    memcpy(node->key, key, len + 1);
+    append(map, node);
+    return node;
+}
+
+void *ml_map_add(ml_map *map, const char *key, size_t size, const char **kept)
+{
+    size_t len = strlen(key), step = alignof(ml_map_node);
+    ml_map_node *node = add_node(map, key, len, hash_of(key, len), (size + step - 1) / step * step);
+    *kept = node->key;
+    return node->value;
 }
 
 const char *ml_map_put(ml_map *map, const char *key, void *value)
@@ -107,25 +135,21 @@ const char *ml_map_put(ml_map *map, const char *key, void *value)
     size_t len = strlen(key);
     uint32_t hash = hash_of(key, len);
     ml_map_node *node = find(map, key, hash);
-    if (!node) {
-        size_t size = offsetof(ml_map_node, key) + len + 1;
-        node = ml_alloc(size > sizeof *node ? size : sizeof *node);
-        node->hash = hash;
-        memcpy(node->key, key, len + 1);
-        append(map, node);
-    }
+    if (!node)
+        node = add_node(map, key, len, hash, 0);
     node->value = value;
     return node->key;
 }
 
 void *ml_map_remove(ml_map *map, const char *key)
 {
-    ml_map_node *node = find(map, key, hash_of(key, strlen(key)));
+    ml_map_node *node = ml_map_find(map, key);
     if (!node)
         return NULL;
     void *value = node->value;
     detach(map, node);
-    free(node);
+    if (!node->in_value)
+        free(node);
     return value;
 }
 
@@ -140,9 +164,11 @@ void ml_map_clear(ml_map *map, void (*release)(void *value))
     *map = (ml_map){0};
     free((void *)old.buckets);
     ML_MAP_EACH (&old, node) {
+        void *value = node->value;
+        if (!node->in_value)
+            free(node);
         if (release)
-            release(node->value);
-        free(node);
+            release(value);
     }
 }
 

@@ -21,6 +21,14 @@ static void wake_reader(ml_reader *reader, void *cause)
         ml_key_wake(key, cause);
 }
 
+static int by_name(const ml_publisher *a, const ml_publisher *b)
+{
+    const ml_key *one = ML_CONTAINER(a, ml_key, publisher);
+    const ml_key *other = ML_CONTAINER(b, ml_key, publisher);
+    int order = strcmp(one->reconciler->name, other->reconciler->name);
+    return order ? order : strcmp(one->name, other->name);
+}
+
 static void update_pauses(ml_leader_observer *observer)
 {
     ml_controller *controller = (ml_controller *)observer;
@@ -44,7 +52,7 @@ ml_controller *ml_controller_new(ml_engine *engine, const ml_controller_options 
     controller->options.traced |= options->rehearsal;
     controller->effects = ml_engine_effects(engine, controller->options.dry_run);
     controller->tracker = ml_tracker_new(wake_reader);
-    controller->facts = ml_facts_new(ml_subjects_topic_changed, controller);
+    controller->facts = ml_facts_new(by_name, ml_subjects_topic_changed, controller);
     controller->store = ml_store_new(ml_engine_clock(engine), base ? base->store : NULL);
     controller->history = options->rehearsal ? NULL : ml_history_new(HISTORY_BYTES);
     if (base)
@@ -234,7 +242,7 @@ ml_controller_counts ml_controller_count(const ml_controller *controller)
     ML_LIST_EACH (&controller->reconcilers, link) {
         ml_queue_counts each = ml_queue_count(RECONCILER(link)->queue);
         sum.keys += ml_map_count(&RECONCILER(link)->keys);
-        sum.queue.ready += each.ready;
+        sum.queue.ready += each.ready + ml_timer_active(&RECONCILER(link)->intake);
         sum.queue.running += each.running;
         sum.queue.debouncing += each.debouncing;
     }

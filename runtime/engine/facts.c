@@ -26,13 +26,15 @@ struct ml_fact {
 
 struct ml_facts {
     ml_map topics;
+    ml_publisher_order order;
     ml_facts_changed changed;
     void *data;
 };
 
-ml_facts *ml_facts_new(ml_facts_changed changed, void *data)
+ml_facts *ml_facts_new(ml_publisher_order order, ml_facts_changed changed, void *data)
 {
     ml_facts *facts = ML_NEW(ml_facts);
+    facts->order = order;
     facts->changed = changed;
     facts->data = data;
     return facts;
@@ -139,12 +141,10 @@ size_t ml_facts_count(const ml_facts *facts, const char *topic)
     return on ? on->count : 0;
 }
 
-static int by_publisher(const void *a, const void *b)
+static int by_publisher(const void *a, const void *b, void *facts)
 {
-    const ml_publisher *one = (*(fact *const *)a)->publisher;
-    const ml_publisher *other = (*(fact *const *)b)->publisher;
-    int order = strcmp(one->group, other->group);
-    return order ? order : strcmp(one->name, other->name);
+    return ((ml_facts *)facts)
+        ->order((*(fact *const *)a)->publisher, (*(fact *const *)b)->publisher);
 }
 
 void ml_facts_each(ml_facts *facts, const char *topic, void (*visit)(void *data, const char *value),
@@ -154,7 +154,7 @@ void ml_facts_each(ml_facts *facts, const char *topic, void (*visit)(void *data,
     if (!on)
         return;
     if (!on->sorted) {
-        qsort(on->facts, on->count, sizeof(fact *), by_publisher);
+        qsort_r(on->facts, on->count, sizeof(fact *), by_publisher, facts);
         for (size_t i = 0; i < on->count; i++)
             on->facts[i]->slot = i;
         on->sorted = true;

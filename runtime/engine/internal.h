@@ -14,7 +14,9 @@ typedef struct {
     const ml_reconciler_spec *spec; /* in the current program; NULL once that has none */
     ml_queue *queue;
     ml_map keys;
-    size_t unreported;
+    size_t unreported; /* keys, and one more while `intake` is active */
+    ml_timer intake;   /* active while objects in scope still lack their keys */
+    ml_view_cursor cursor;
     ml_list passes; /* oldest first */
     ml_meters *meters;
 } ml_reconciler;

@@ -4,6 +4,11 @@
 
 #include "internal.h"
 
+/* How many keys are made in one turn, which then takes a few milliseconds. */
+#define INTAKE 2048
+
+static void continue_intake(void *data);
+
 static void start_item(void *data, ml_item *item)
 {
     (void)data;
@@ -23,6 +28,8 @@ ml_reconciler *ml_reconciler_new(ml_controller *controller, const ml_reconciler_
     reconciler->kind = ml_strdup(spec->view ? spec->view->kind : "");
     reconciler->queue = ml_queue_new(ml_engine_clock(controller->engine),
                                      &(ml_queue_hooks){start_item, count_queued, reconciler});
+    ml_timer_init(&reconciler->intake, ml_engine_clock(controller->engine), continue_intake,
+                  reconciler);
     ml_list_init(&reconciler->link);
     ml_list_init(&reconciler->passes);
     return reconciler;
@@ -33,6 +40,8 @@ void ml_reconciler_free(ml_reconciler *reconciler)
     ML_MAP_EACH (&reconciler->keys, node)
         ml_key_free(ml_map_value(node));
     ml_list_remove(&reconciler->link);
+    ml_timer_stop(&reconciler->intake);
+    free(reconciler->cursor.key);
     ml_meters_free(reconciler->meters);
     ml_queue_free(reconciler->queue);
     free(reconciler->name);
@@ -56,11 +65,10 @@ static ml_key *key_for(ml_reconciler *reconciler, const char *name)
     ml_key *key = ml_map_get(&reconciler->keys, name);
     if (key)
         return key;
-    key = ML_NEW(ml_key);
+    key = ml_map_add(&reconciler->keys, name, sizeof *key, &name);
     key->reconciler = reconciler;
-    key->name = ml_map_put(&reconciler->keys, name, key);
+    key->name = name;
     key->id = ++last_id;
-    key->publisher = (ml_publisher){.group = reconciler->name, .name = key->name};
     ml_item_init(&key->item, reconciler->queue);
     reconciler->unreported++;
     return key;
@@ -83,6 +91,12 @@ void ml_key_free(ml_key *key)
     free(ml_map_remove(&reconciler->keys, key->name));
 }
 
+static void count_report(ml_reconciler *reconciler)
+{
+    if (--reconciler->unreported == 0)
+        ml_subjects_completed(reconciler);
+}
+
 void ml_key_set_reported(ml_key *key, bool reported)
 {
     if (key->reported == reported)
@@ -90,8 +104,8 @@ void ml_key_set_reported(ml_key *key, bool reported)
     key->reported = reported;
     if (!reported)
         key->reconciler->unreported++;
-    else if (--key->reconciler->unreported == 0)
-        ml_subjects_completed(key->reconciler);
+    else
+        count_report(key->reconciler);
 }
 
 static ml_found find_in_scope(const ml_reconciler_spec *spec, const char *name)
@@ -153,13 +167,6 @@ void ml_reconciler_notice(ml_reconciler *reconciler, ml_cause *cause)
     cause->unconditional = false;
 }
 
-static void add_if_covered(void *data, ml_found found)
-{
-    ml_reconciler *reconciler = data;
-    if (ml_reconciler_covers(reconciler->spec, found.key, found.object))
-        remember(reconciler, found.key, found.object);
-}
-
 /* Narrowing releases nothing: only an object that left the old scope by itself keeps its key. */
 static void drop_uncovered(ml_reconciler *reconciler, const ml_reconciler_spec *spec)
 {
@@ -187,13 +194,62 @@ static void inherit(ml_key *key, const ml_reconciler *base)
     ml_facts_copy(key->reconciler->controller->facts, &key->publisher, &original->publisher);
 }
 
+/* What new scripts mean for a key. */
+static void begin(ml_key *key)
+{
+    const ml_reconciler *reconciler = key->reconciler;
+    const ml_controller *controller = reconciler->controller;
+    const ml_controller *base = controller->options.base;
+    if (controller->options.rehearsal) {
+        inherit(key, base ? ml_reconciler_find(base, reconciler->name) : NULL);
+    } else if (!reconciler->spec->manual) {
+        ml_key_set_reported(key, false);
+        ml_key_note_cause(
+            key, &(ml_cause){.what = controller->generation == 1 ? "the start" : "a reload"});
+        ml_queue_add_now(&key->item);
+    }
+}
+
+static void take_in(void *data, ml_found found)
+{
+    ml_reconciler *reconciler = data;
+    if (!ml_reconciler_covers(reconciler->spec, found.key, found.object))
+        return;
+    size_t known = ml_map_count(&reconciler->keys);
+    ml_key *key = remember(reconciler, found.key, found.object);
+    if (ml_map_count(&reconciler->keys) > known)
+        begin(key);
+}
+
+static void continue_intake(void *data)
+{
+    ml_reconciler *reconciler = data;
+    /* The host picks the keys to run in these, and so needs them all at once. */
+    bool picked = reconciler->controller->options.rehearsal || reconciler->spec->manual;
+    if (ml_view_walk(reconciler->spec->view, &reconciler->cursor, picked ? SIZE_MAX : INTAKE,
+                     take_in, reconciler))
+        ml_timer_start(&reconciler->intake, 0);
+    else
+        count_report(reconciler);
+}
+
+static void stop_intake(ml_reconciler *reconciler)
+{
+    reconciler->unreported -= ml_timer_active(&reconciler->intake);
+    ml_timer_stop(&reconciler->intake);
+    free(reconciler->cursor.key);
+    reconciler->cursor = (ml_view_cursor){0};
+}
+
 void ml_reconciler_adopt(ml_reconciler *reconciler, const ml_reconciler_spec *spec)
 {
     const ml_controller_options *options = &reconciler->controller->options;
     /* Most edits keep the scope, and then the swap need not look at a single object. */
     bool rescoped = !ml_reconciler_same_scope(reconciler->spec, spec);
-    if (rescoped)
+    if (rescoped) {
         drop_uncovered(reconciler, spec);
+        stop_intake(reconciler);
+    }
     reconciler->spec = spec;
     ml_meters_free(reconciler->meters);
     reconciler->meters = spec && !options->traced && spec->label ? ml_meters_new(reconciler) : NULL;
@@ -202,20 +258,10 @@ void ml_reconciler_adopt(ml_reconciler *reconciler, const ml_reconciler_spec *sp
     ml_queue_configure(reconciler->queue, &spec->queue);
     if (!spec->view)
         key_for(reconciler, "");
-    else if (rescoped && !spec->departures_only)
-        ml_view_each(spec->view, NULL, NULL, add_if_covered, reconciler, NULL);
-
-    const ml_reconciler *base =
-        options->base ? ml_reconciler_find(options->base, spec->name) : NULL;
-    ml_cause cause = {.what = reconciler->controller->generation == 1 ? "the start" : "a reload"};
-    ML_MAP_EACH (&reconciler->keys, node) {
-        ml_key *key = ml_map_value(node);
-        if (options->rehearsal) {
-            inherit(key, base);
-        } else if (!spec->manual) {
-            ml_key_set_reported(key, false);
-            ml_key_note_cause(key, &cause);
-            ml_queue_add_now(&key->item);
-        }
+    ML_MAP_EACH (&reconciler->keys, node)
+        begin(ml_map_value(node));
+    if (spec->view && rescoped && !spec->departures_only) {
+        reconciler->unreported++;
+        continue_intake(reconciler);
     }
 }

@@ -152,8 +152,8 @@ void ml_tracker_add(ml_tracker *tracker, ml_reader *reader, const char *subject,
 {
     readership *read = ml_map_get(&tracker->subjects, subject);
     if (!read) {
-        read = ML_NEW(readership);
-        read->key = ml_map_put(&tracker->subjects, subject, read);
+        read = ml_map_add(&tracker->subjects, subject, sizeof *read, &subject);
+        read->key = subject;
         ml_list_init(&read->dependencies);
     } else {
         /* The same read in a loop must not pile up. */

@@ -103,6 +103,14 @@ static void visit_newest(void *data, ml_found found)
         outer->visit(outer->data, found);
 }
 
+/* Which cache has the newest version may change between the calls of a walk. */
+static void visit_as_newest(void *data, ml_found found)
+{
+    const visitor *outer = data;
+    outer->visit(outer->data,
+                 outer->view->count == 1 ? found : ml_view_get(outer->view, found.key));
+}
+
 int ml_view_each(const ml_view *view, const char *paths, const char *value,
                  void (*visit)(void *data, ml_found found), void *data, ml_error *error)
 {
@@ -111,6 +119,21 @@ int ml_view_each(const ml_view *view, const char *paths, const char *value,
         if (ml_cache_each(view->caches[i], paths, value, visit_newest, &outer, error) < 0)
             return -1;
     return 0;
+}
+
+bool ml_view_walk(const ml_view *view, ml_view_cursor *cursor, size_t limit,
+                  void (*visit)(void *data, ml_found found), void *data)
+{
+    visitor outer = {view, visit, data};
+    for (; cursor->cache < view->count; cursor->cache++) {
+        char *from = cursor->key;
+        cursor->key =
+            ml_cache_walk(view->caches[cursor->cache], from, limit, visit_as_newest, &outer);
+        free(from);
+        if (cursor->key)
+            return true;
+    }
+    return false;
 }
 
 void ml_snapshot_add(ml_snapshot *snapshot, ml_found found)

@@ -29,6 +29,11 @@ int ml_cache_new(const ml_cache_spec *spec, ml_cache **cache, ml_error *error)
     made->metadata_only = spec->watch.metadata_only;
     made->version = ml_strdup("");
     ml_list_init(&made->listeners);
+    const char *labels[] = {"kind", spec->watch.kind ? spec->watch.kind : "", NULL};
+    made->objects_gauge =
+        ml_metric_get(ML_GAUGE, "moonloop_cache_objects", "Objects in the caches.", labels);
+    made->bytes_gauge =
+        ml_metric_get(ML_GAUGE, "moonloop_cache_bytes", "JSON kept of those objects.", labels);
     if ((spec->watch.labels && ml_selector_parse(spec->watch.labels, &made->selector, error) < 0) ||
         parse_kept(spec, spec->fields, &made->fields, error) < 0 ||
         parse_kept(spec, spec->head_fields, &made->head_fields, error) < 0) {
@@ -39,13 +44,25 @@ int ml_cache_new(const ml_cache_spec *spec, ml_cache **cache, ml_error *error)
     return 0;
 }
 
+static double bytes_of(const ml_object *object)
+{
+    return object ? (double)(ml_object_json(object).len + ml_object_managed(object).len) : 0;
+}
+
+void ml_cache_keep(const ml_cache *cache, ml_entry *entry, ml_object **slot, ml_object *object)
+{
+    if (slot == &entry->stored && !object != !*slot)
+        ml_metric_add(cache->objects_gauge, object ? 1 : -1);
+    ml_metric_add(cache->bytes_gauge, bytes_of(object) - bytes_of(*slot));
+    ml_object_assign(slot, object);
+}
+
+/* Its `stored` and `body` must be gone. */
 static void free_entry(void *value)
 {
     ml_entry *entry = value;
-    ml_object_release(entry->stored);
     ml_object_release(entry->staged);
     ml_object_release(entry->visible);
-    ml_object_release(entry->body);
     ml_overlay_free(entry->overlay);
     free(entry);
 }
@@ -59,6 +76,11 @@ void ml_cache_free(ml_cache *cache)
 {
     if (!cache)
         return;
+    ML_MAP_EACH (&cache->entries, node) {
+        ml_entry *entry = ml_map_value(node);
+        ml_cache_keep(cache, entry, &entry->stored, NULL);
+        ml_cache_keep(cache, entry, &entry->body, NULL);
+    }
     ml_map_clear(&cache->entries, free_entry);
     ml_map_clear(&cache->indexes, free_index);
     ml_selector_free(cache->selector);
@@ -97,8 +119,9 @@ ml_entry *ml_cache_entry(ml_cache *cache, const ml_object *object)
     ml_object_key(object, &key);
     ml_entry *entry = ml_map_get(&cache->entries, key.data);
     if (!entry) {
-        entry = ML_NEW(ml_entry);
-        entry->key = ml_map_put(&cache->entries, key.data, entry);
+        const char *kept;
+        entry = ml_map_add(&cache->entries, key.data, sizeof *entry, &kept);
+        entry->key = kept;
     }
     ml_buf_free(&key);
     return entry;
@@ -116,7 +139,7 @@ void ml_cache_refresh(ml_cache *cache, ml_entry *entry)
     }
     if (entry->body && (!visible || ml_version_compare(ml_object_version(entry->body),
                                                        ml_object_version(visible)) < 0))
-        ml_object_assign(&entry->body, NULL);
+        ml_cache_keep(cache, entry, &entry->body, NULL);
     if (!entry->stored && !entry->staged && !entry->overlay)
         free_entry(ml_map_remove(&cache->entries, entry->key));
 }
@@ -147,15 +170,23 @@ static ml_index *index_for(ml_cache *cache, const char *paths, ml_error *error)
     return index;
 }
 
+char *ml_cache_walk(const ml_cache *cache, const char *from, size_t limit,
+                    void (*visit)(void *data, ml_found found), void *data)
+{
+    const ml_map_node *node = from ? ml_map_find(&cache->entries, from) : NULL;
+    for (node = node ? node : cache->entries.head; node && limit--; node = ml_map_next(node)) {
+        ml_found found = found_in(cache, ml_map_value(node));
+        if (found.object)
+            visit(data, found);
+    }
+    return node ? ml_strdup(ml_map_key(node)) : NULL;
+}
+
 int ml_cache_each(ml_cache *cache, const char *paths, const char *value,
                   void (*visit)(void *data, ml_found found), void *data, ml_error *error)
 {
     if (!paths) {
-        ML_MAP_EACH (&cache->entries, node) {
-            ml_found found = found_in(cache, ml_map_value(node));
-            if (found.object)
-                visit(data, found);
-        }
+        free(ml_cache_walk(cache, NULL, SIZE_MAX, visit, data));
         return 0;
     }
     const ml_index *index = index_for(cache, paths, error);

@@ -3,6 +3,7 @@
 #define MOONLOOP_CACHE_ENTRY_H
 
 #include "moonloop/cache.h"
+#include "moonloop/metrics.h"
 #include "moonloop/selector.h"
 
 typedef struct ml_overlay ml_overlay;
@@ -25,6 +26,7 @@ struct ml_cache {
 
     ml_map entries, indexes;
     ml_list listeners;
+    ml_metric *objects_gauge, *bytes_gauge;
     unsigned lists; /* how many have begun */
     bool listed, namespaced;
     char *version; /* how far the watch has come */
@@ -37,6 +39,8 @@ struct ml_cache {
 ml_object *ml_cache_shape(const ml_cache *cache, ml_json source);
 /* Finds or makes the entry for an object. */
 ml_entry *ml_cache_entry(ml_cache *cache, const ml_object *object);
+/* Sets an entry's `stored` or `body`, and counts it in the gauges. */
+void ml_cache_keep(const ml_cache *cache, ml_entry *entry, ml_object **slot, ml_object *object);
 /* Call after any change to an entry. Frees one that holds nothing. */
 void ml_cache_refresh(ml_cache *cache, ml_entry *entry);
 

@@ -143,7 +143,7 @@ void ml_cache_fetched(ml_cache *cache, ml_json reply)
     ml_entry *entry = ml_cache_entry(cache, body);
     if (!entry->body ||
         ml_version_compare(ml_object_version(entry->body), ml_object_version(body)) < 0)
-        ml_object_assign(&entry->body, body);
+        ml_cache_keep(cache, entry, &entry->body, body);
     ml_cache_refresh(cache, entry);
     ml_object_release(body);
 }

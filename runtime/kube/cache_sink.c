@@ -48,7 +48,7 @@ static void store(ml_cache *cache, ml_entry *entry, ml_object *after, bool singl
     ml_object *before = ml_object_hold(entry->stored);
     bool changed = differ(cache, before, after);
     if (changed)
-        ml_object_assign(&entry->stored, after);
+        ml_cache_keep(cache, entry, &entry->stored, after);
     else if (before && before != after)
         ml_object_set_version(before, ml_object_version(after));
 
@@ -113,7 +113,7 @@ static void list_end(void *data, const char *version)
         ml_object *staged = entry->staged;
         entry->staged = NULL;
         if (rewound)
-            ml_object_assign(&entry->body, NULL);
+            ml_cache_keep(cache, entry, &entry->body, NULL);
         if (entry->listed != cache->lists)
             store(cache, entry, NULL, false);
         else if (staged || entry->overlay)

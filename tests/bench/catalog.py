@@ -30,6 +30,7 @@ class Benchmark:
 LOAD_ROWS = [
     Row("cpu_seconds", "CPU, s"),
     Row("peak_rss_mib", "peak RSS, MiB"),
+    Row("cached_mib", "JSON in the caches, MiB"),
     Row("seconds", "time to converge, s"),
     Row("api_reads", "API reads"),
     Row("api_writes", "API writes, besides Events"),
@@ -89,6 +90,7 @@ TOGETHER_ROWS = [
 ]
 PODS_ROWS = [
     Row("pod_bytes", "bytes of one Pod"),
+    Row("cached_mib", "JSON in the cache, MiB"),
     Row("cpu_seconds", "first list: CPU, s"),
     Row("peak_rss_mib", "first list: peak RSS, MiB", "< 64"),
     Row("rss_mib", "after it: RSS, MiB"),

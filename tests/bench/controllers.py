@@ -3,6 +3,7 @@
 import statistics
 import time
 
+from harness import LISTEN
 from harness.audit import WRITES
 
 from .loads import LOADS
@@ -18,7 +19,8 @@ def one_load(name, size, real_crds, peer=None):
     stage, (load,) = _set_up({name: size}, real_crds, for_peer=bool(peer))
     with stage.peer(*load.prepare_peer(peer)) if peer else _moonloop(stage, [load]) as subject:
         figures = _converge(subject, [load]) | load.counts() | _changes(subject, load)
-        return figures | {"peak_rss_mib": subject.peak_memory()}
+        figures["peak_rss_mib"] = subject.peak_memory()
+        return figures if peer else figures | {"cached_mib": subject.cached()}
 
 
 def together(sizes, real_crds):
@@ -40,7 +42,7 @@ def _set_up(sizes, real_crds, for_peer=False):
 
 
 def _moonloop(stage, loads):
-    arguments, environment = ["--controllers", ",".join(load.name for load in loads)], {}
+    arguments, environment = ["--controllers", ",".join(load.name for load in loads), *LISTEN], {}
     for load in loads:
         environment |= load.environment
         for key, value in load.settings.items():

@@ -43,6 +43,7 @@ def measure(size, reconciled):
             raise RuntimeError("a script failed, or the stopwatch did not run")
         return {
             "pod_bytes": len(sample_pod.text(0, 1)),
+            "cached_mib": subject.cached(),
             "cpu_seconds": cpu,
             "rss_mib": rss,
             "peak_rss_mib": peak,

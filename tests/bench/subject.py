@@ -9,8 +9,8 @@ import harness
 SCRIPTS = Path(__file__).with_name("scripts")
 LOG_LINES = 20
 
-# Longer than any peer holds work back, so that deferred work is charged to its cause.
-QUIET_SECONDS = 2.5
+# Longer than any program holds work back, so that deferred work is charged to its cause.
+QUIET_SECONDS = 5.5
 QUIET_SHARE = 0.02
 
 
@@ -37,6 +37,10 @@ class Subject(harness.Moonloop):
 
     def peak_memory(self):
         return self.memory("VmHWM")
+
+    def cached(self):
+        """In MiB."""
+        return self.metric("moonloop_cache_bytes") / 2**20
 
     def reset_peak_memory(self):
         Path(f"/proc/{self.pid}/clear_refs").write_text("5")

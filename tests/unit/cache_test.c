@@ -5,9 +5,11 @@
 
 #include <cmocka.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "moonloop/cache.h"
+#include "moonloop/metrics.h"
 
 static ml_cache *cache;
 static ml_cache_listener listener;
@@ -219,6 +221,58 @@ static void a_metadata_cache_keeps_a_fetched_body_until_any_change(void **state)
     assert_true(ml_cache_get(cache, "n a").partial);
 }
 
+static void note_key(void *data, ml_found found)
+{
+    (void)data;
+    ml_buf_puts(&heard, ml_key_name(found.key));
+}
+
+static void a_walk_goes_on_where_it_stopped_or_starts_again_if_that_has_gone(void **state)
+{
+    (void)state;
+    put(thing("c", "3", 10, "x"));
+    assert_heard("c:-x ");
+    char *next = ml_cache_walk(cache, NULL, 1, note_key, NULL);
+    assert_null(ml_cache_walk(cache, next, 2, note_key, NULL));
+    assert_heard("abc");
+    ml_cache_sink.event(cache, ML_WATCH_DELETE, thing("b", "2", 11, "x"));
+    assert_heard("b:x- ");
+    assert_null(ml_cache_walk(cache, next, 2, note_key, NULL));
+    assert_heard("ac");
+    free(next);
+}
+
+static void assert_gauges(size_t objects, size_t bytes)
+{
+    ml_buf text = {0};
+    char line[80];
+    ml_metrics_render(&text);
+    snprintf(line, sizeof line, "moonloop_cache_objects{kind=\"\"} %zu\n", objects);
+    assert_non_null(strstr(text.data, line));
+    snprintf(line, sizeof line, "moonloop_cache_bytes{kind=\"\"} %zu\n", bytes);
+    assert_non_null(strstr(text.data, line));
+    ml_buf_free(&text);
+}
+
+static size_t size_of(const char *key)
+{
+    return ml_object_json(ml_cache_get(cache, key).object).len;
+}
+
+/* The caches of all earlier tests have been freed, and so must have left the gauges at 0. */
+static void gauges_follow_the_objects_and_their_bytes(void **state)
+{
+    (void)state;
+    size_t each = size_of("n a");
+    assert_gauges(2, 2 * each);
+    put(thing("a", "1", 10, "xyz"));
+    assert_gauges(2, 2 * each + 2);
+    ml_cache_fetched(cache, thing("a", "1", 10, "xyz"));
+    assert_gauges(2, 2 * each + 2 + size_of("n a"));
+    ml_cache_sink.event(cache, ML_WATCH_DELETE, thing("a", "1", 11, "xyz"));
+    assert_gauges(1, each);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, open_trimmed, close_cache)
 
 int main(void)
@@ -234,6 +288,9 @@ int main(void)
         TEST(an_index_follows_events_and_own_writes),
         cmocka_unit_test_setup_teardown(a_metadata_cache_keeps_a_fetched_body_until_any_change,
                                         open_metadata, close_cache),
+        TEST(a_walk_goes_on_where_it_stopped_or_starts_again_if_that_has_gone),
+        cmocka_unit_test_setup_teardown(gauges_follow_the_objects_and_their_bytes, open_metadata,
+                                        close_cache),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

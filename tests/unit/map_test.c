@@ -5,6 +5,7 @@
 
 #include <cmocka.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "moonloop/map.h"
@@ -45,6 +46,26 @@ static void a_replaced_value_keeps_its_key_and_its_place(void **state)
     assert_int_equal(released, NAMES + 1);
     assert_int_equal(ml_map_count(&map), 0);
     assert_null(ml_map_get(&map, "a"));
+}
+
+static void an_added_value_is_zeroed_and_outlives_its_removal(void **state)
+{
+    (void)state;
+    ml_map map = {0};
+    const char *kept = NULL;
+    for (int i = 0; i < NAMES; i++) {
+        size_t size = 1 + (size_t)i % 20;
+        char *value = ml_map_add(&map, names[i], size, &kept);
+        assert_int_equal(value[0] | value[size - 1], 0);
+        memset(value, 'x', size);
+        assert_string_equal(kept, names[i]);
+        assert_ptr_equal(ml_map_get(&map, names[i]), value);
+    }
+    char *last = ml_map_remove(&map, kept);
+    assert_null(ml_map_get(&map, names[NAMES - 1]));
+    assert_int_equal(*last, 'x');
+    free(last);
+    ml_map_clear(&map, free);
 }
 
 /* `order` is the model: the numbers of the names that are in the map. */
@@ -92,6 +113,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_replaced_value_keeps_its_key_and_its_place),
+        cmocka_unit_test(an_added_value_is_zeroed_and_outlives_its_removal),
         cmocka_unit_test(random_use_keeps_every_entry_in_order_at_any_size),
     };
     return cmocka_run_group_tests(tests, make_names, NULL);
