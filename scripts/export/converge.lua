@@ -18,7 +18,7 @@ local M = {}
 ---@field predates? fun(self: self, item: table, cursor: any): boolean that listing had it as it is
 ---@field satisfies fun(self: self, item: table, want: any): boolean
 ---@field is_ours fun(self: self, item: table): boolean
----@field write async fun(self: self, name: string, want: any): true?, ml.Error?, any and the new version, if known
+---@field write async fun(self: self, name: string, want: any): true?, ml.Error?, any with its new version
 ---@field delete async fun(self: self, item: table): true?, ml.Error?
 
 ---What is known of a name.

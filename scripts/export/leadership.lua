@@ -25,6 +25,7 @@ local PAUSE = 1
 ---@field renewed number when Consul was last asked, successfully, to keep it
 ---@field index? integer of the lock key; nil to look at once
 ---@field doubted? boolean a call has failed since
+---@field former? string the session that it replaced
 
 ---The term that this replica is in, if it may write keys. A dry run always may, and never holds the lock.
 ---@param ctx ml.Context
@@ -102,25 +103,25 @@ local function live_session(ctx, client)
     local alive, err = client.sessions:renew(session.id)
     if alive then
       prolong(ctx, ctx.store:get("term"), now)
-      return { id = session.id, renewed = now, index = session.index }
+      return { id = session.id, renewed = now, index = session.index, former = session.former }
     elseif err then
       return nil, err
     end
     resign(ctx, "the Consul session has ended")
   end
   local id, err = client.sessions:create(SESSION)
-  return id and { id = id, renewed = now }, err
+  return id and { id = id, renewed = now, former = session and session.id }, err
 end
 
 ---Waits for the lock key to change, until the next renewal, and acts on who holds it.
 ---@async
 ---@param ctx ml.Context
----@param kv consul.Kv
----@param session export.Session its `index` is updated
+---@param client consul.Client
+---@param session export.Session it is updated
 ---@return number? pause before the next pass
 ---@return ml.Error?
-local function contend(ctx, kv, session)
-  local lock = lock_of(ctx, session)
+local function contend(ctx, client, session)
+  local kv, lock = client.kv, lock_of(ctx, session)
   local renewal = session.renewed + TTL / 2
   local entry, err, index = kv:get(lock.key, { index = session.index, wait = renewal - time.now() })
   if err then
@@ -133,6 +134,12 @@ local function contend(ctx, kv, session)
   if holder == session.id then
     lead(ctx, session)
     return pause
+  elseif holder and holder == session.former then
+    -- A restarted Consul denies a session until it has replayed its log. Left alone, that session
+    -- would keep us from our own lock for up to 45 s. The spare one expires if it cannot be ended.
+    client.sessions:destroy(session.id)
+    session.id, session.former, session.doubted, session.index = holder, nil, true, nil
+    return PAUSE
   elseif resign(ctx, "the Consul lock was lost") then
     return PAUSE
   elseif holder then
@@ -157,7 +164,7 @@ function M.reconcile(ctx)
   local pause
   if session then
     ctx.store:set("session", session)
-    pause, err = contend(ctx, client.kv, session)
+    pause, err = contend(ctx, client, session)
   end
   session = session or ctx.store:get("session")
   if err then

@@ -81,6 +81,20 @@ describe("export, for the Consul lock,", function()
     assert.same({ 1, "session-1" }, { w.consul.sessions_made, holder(w) })
   end)
 
+  it("goes back to its session if a restarted Consul denied it only at first", function()
+    local w = start()
+    w.consul:down()
+    w:advance(1)
+    w.consul.refuse = function(request)
+      return w.consul.sessions_made == 1 and request.path:find("session/renew", 1, true) and 404 or nil
+    end
+    w:apply(fixtures.service("api", 31002))
+    w:advance(7)
+    assert.same({ 2, "session-1" }, { w.consul.sessions_made, holder(w) })
+    assert.is_nil(w.consul.sessions["session-2"])
+    assert.equal(31002, w:ports()[(WEB:gsub("web", "api"))])
+  end)
+
   it("makes a new session when Consul has ended the old, and waits out the lock delay", function()
     local w = start()
     w.consul:end_session("session-1")
