@@ -42,8 +42,9 @@ void ml_controller_drain(ml_controller *controller, double grace);
 
 /* False if there is no such reconciler. An object that it does not have is ignored. */
 bool ml_controller_enqueue(ml_controller *controller, const char *reconciler, const char *key);
-/* Visits at most `limit` of a reconciler's keys, evenly spread, and returns how many it has. */
-size_t ml_controller_sample(const ml_controller *controller, const char *reconciler, size_t limit,
+/* In a rehearsal: makes keys for at most `limit` of a reconciler's objects, evenly spread, and
+ * visits them. Returns how many objects it has. */
+size_t ml_controller_sample(ml_controller *controller, const char *name, size_t limit,
                             void (*visit)(void *data, const char *key), void *data);
 ml_controller_counts ml_controller_count(const ml_controller *controller);
 

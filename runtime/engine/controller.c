@@ -217,25 +217,6 @@ bool ml_controller_enqueue(ml_controller *controller, const char *reconciler, co
     return ml_controller_wake(controller, reconciler, key, &(ml_cause){.what = "the host"});
 }
 
-size_t ml_controller_sample(const ml_controller *controller, const char *reconciler, size_t limit,
-                            void (*visit)(void *data, const char *key), void *data)
-{
-    const ml_reconciler *found = ml_reconciler_find(controller, reconciler);
-    size_t total = found ? ml_map_count(&found->keys) : 0;
-    if (total == 0)
-        return 0;
-    /* Starting nearly full takes the first key, and then one in every total / limit. */
-    size_t credit = total - 1;
-    ML_MAP_EACH (&found->keys, node) {
-        credit += limit < total ? limit : total;
-        if (credit >= total) {
-            credit -= total;
-            visit(data, ml_map_key(node));
-        }
-    }
-    return total;
-}
-
 ml_controller_counts ml_controller_count(const ml_controller *controller)
 {
     ml_controller_counts sum = {0};

@@ -90,12 +90,19 @@ ml_reconciler *ml_reconciler_find(const ml_controller *controller, const char *n
 /* Moves it to `spec`, or retires it if that is NULL. The old program must still be open. */
 void ml_reconciler_adopt(ml_reconciler *reconciler, const ml_reconciler_spec *spec);
 void ml_reconciler_notice(ml_reconciler *reconciler, ml_cause *cause);
+/* Gives the object a key, if it is in scope. */
+void ml_reconciler_take_in(ml_reconciler *reconciler, ml_found found);
 ml_found ml_key_current(const ml_key *key);
 /* "RECONCILER\nKEY", for the caller to free. */
 char *ml_key_full_name(const ml_key *key);
 void ml_key_wake(ml_key *key, ml_cause *cause);
 void ml_key_set_reported(ml_key *key, bool reported);
 void ml_key_free(ml_key *key);
+
+/* sample.c: until a rehearsal runs a key, that stands as it does in the running controller. */
+void ml_sample_inherit(ml_key *key);
+/* Makes the keys that have facts to inherit, since any pass may read those. */
+void ml_sample_add_publishers(ml_reconciler *reconciler);
 
 /* pass.c */
 void ml_pass_start(ml_key *key);

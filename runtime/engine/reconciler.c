@@ -183,25 +183,13 @@ static void drop_uncovered(ml_reconciler *reconciler, const ml_reconciler_spec *
     }
 }
 
-/* A key that the rehearsal does not run stands as it does in the running controller. */
-static void inherit(ml_key *key, const ml_reconciler *base)
-{
-    const ml_key *original = base ? ml_map_get(&base->keys, key->name) : NULL;
-    ml_key_set_reported(key, true);
-    if (!original)
-        return;
-    key->ours = original->ours;
-    ml_facts_copy(key->reconciler->controller->facts, &key->publisher, &original->publisher);
-}
-
 /* What new scripts mean for a key. */
 static void begin(ml_key *key)
 {
     const ml_reconciler *reconciler = key->reconciler;
     const ml_controller *controller = reconciler->controller;
-    const ml_controller *base = controller->options.base;
     if (controller->options.rehearsal) {
-        inherit(key, base ? ml_reconciler_find(base, reconciler->name) : NULL);
+        ml_sample_inherit(key);
     } else if (!reconciler->spec->manual) {
         ml_key_set_reported(key, false);
         ml_key_note_cause(
@@ -210,9 +198,8 @@ static void begin(ml_key *key)
     }
 }
 
-static void take_in(void *data, ml_found found)
+void ml_reconciler_take_in(ml_reconciler *reconciler, ml_found found)
 {
-    ml_reconciler *reconciler = data;
     if (!ml_reconciler_covers(reconciler->spec, found.key, found.object))
         return;
     size_t known = ml_map_count(&reconciler->keys);
@@ -221,13 +208,17 @@ static void take_in(void *data, ml_found found)
         begin(key);
 }
 
+static void take_in(void *reconciler, ml_found found)
+{
+    ml_reconciler_take_in(reconciler, found);
+}
+
 static void continue_intake(void *data)
 {
     ml_reconciler *reconciler = data;
-    /* The host picks the keys to run in these, and so needs them all at once. */
-    bool picked = reconciler->controller->options.rehearsal || reconciler->spec->manual;
-    if (ml_view_walk(reconciler->spec->view, &reconciler->cursor, picked ? SIZE_MAX : INTAKE,
-                     take_in, reconciler))
+    /* The host picks the keys to run in a manual one, and so needs them all at once. */
+    size_t limit = reconciler->spec->manual ? SIZE_MAX : INTAKE;
+    if (ml_view_walk(reconciler->spec->view, &reconciler->cursor, limit, take_in, reconciler))
         ml_timer_start(&reconciler->intake, 0);
     else
         count_report(reconciler);
@@ -260,7 +251,11 @@ void ml_reconciler_adopt(ml_reconciler *reconciler, const ml_reconciler_spec *sp
         key_for(reconciler, "");
     ML_MAP_EACH (&reconciler->keys, node)
         begin(ml_map_value(node));
-    if (spec->view && rescoped && !spec->departures_only) {
+    if (!spec->view || !rescoped || spec->departures_only)
+        return;
+    if (options->rehearsal) {
+        ml_sample_add_publishers(reconciler);
+    } else {
         reconciler->unreported++;
         continue_intake(reconciler);
     }

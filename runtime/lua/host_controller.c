@@ -43,7 +43,7 @@ static void append_key(void *data, const char *key)
 
 static int l_sample(lua_State *L)
 {
-    const ml_controller *controller = check_controller(L);
+    ml_controller *controller = check_controller(L);
     const char *reconciler = luaL_checkstring(L, 2);
     size_t limit = lua_isnoneornil(L, 3) ? SIZE_MAX : (size_t)luaL_checkinteger(L, 3);
     lua_newtable(L);

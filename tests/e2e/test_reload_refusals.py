@@ -110,6 +110,16 @@ class Refusals(reloading.TestCase):
         self.edit(greeter(body=f'if #meta.name == #"web-0" then {DELETE_CHILDREN} end'))
         self.assert_becomes(lambda: len(self.kube.list("v1/ConfigMap", self.namespace, "child")), 90)
 
+    def test_a_rehearsal_sees_the_facts_of_every_object_in_its_scope(self):
+        accounts = [f"web-{number}" for number in range(100)]
+        moonloop = self.running(source=greeter(body='ctx:publish("names", meta.name)'), accounts=accounts)
+        tell = 'error("sees " .. ctx:count("names", { from = {} }) .. " facts")'
+        self.edit(greeter(body=tell))
+        moonloop.wait_for_log("reload rejected.*sees 100 facts")
+        names = ", ".join(f'"{name}"' for name in accounts[:70])
+        self.edit(greeter(body=tell, keys=f"names = {{ {names} }},"))
+        moonloop.wait_for_log("reload rejected.*sees 70 facts")
+
     def test_only_an_error_that_the_running_scripts_lack_counts(self):
         fault = 'if meta.name == "bad" then error("no good") end'
         self.add_account("bad")
