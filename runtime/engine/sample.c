@@ -32,14 +32,14 @@ void ml_sample_add_publishers(ml_reconciler *reconciler)
 
 typedef struct {
     const ml_reconciler_spec *spec;
-    ml_buf items; /* of ml_found */
+    ml_snapshot objects;
 } scope;
 
 static void add_if_covered(void *data, ml_found found)
 {
     scope *self = data;
     if (ml_reconciler_covers(self->spec, found.key, found.object))
-        ml_buf_add(&self->items, &found, sizeof found);
+        ml_snapshot_add(&self->objects, found);
 }
 
 size_t ml_controller_sample(ml_controller *controller, const char *name, size_t limit,
@@ -54,14 +54,13 @@ size_t ml_controller_sample(ml_controller *controller, const char *name, size_t 
     }
     scope covered = {.spec = reconciler->spec};
     ml_view_each(covered.spec->view, NULL, NULL, add_if_covered, &covered, NULL);
-    const ml_found *items = (const ml_found *)(void *)covered.items.data;
-    size_t total = covered.items.len / sizeof *items;
+    size_t total = covered.objects.count;
     size_t count = limit < total ? limit : total;
     for (size_t i = 0; i < count; i++) {
-        ml_found picked = items[i * total / count];
+        ml_found picked = covered.objects.items[i * total / count];
         ml_reconciler_take_in(reconciler, picked);
         visit(data, picked.key);
     }
-    ml_buf_free(&covered.items);
+    ml_snapshot_clear(&covered.objects);
     return total;
 }
