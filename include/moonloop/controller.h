@@ -46,6 +46,8 @@ bool ml_controller_enqueue(ml_controller *controller, const char *reconciler, co
  * visits them. Returns how many objects it has. */
 size_t ml_controller_sample(ml_controller *controller, const char *name, size_t limit,
                             void (*visit)(void *data, const char *key), void *data);
+/* In a rehearsal: makes one key. False if the reconciler has no such object. */
+bool ml_controller_pick(ml_controller *controller, const char *name, const char *key);
 ml_controller_counts ml_controller_count(const ml_controller *controller);
 
 /*

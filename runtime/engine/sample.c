@@ -30,6 +30,24 @@ void ml_sample_add_publishers(ml_reconciler *reconciler)
     }
 }
 
+static ml_reconciler *find_rehearsable(const ml_controller *controller, const char *name)
+{
+    ml_reconciler *reconciler = ml_reconciler_find(controller, name);
+    return reconciler && !reconciler->spec->departures_only ? reconciler : NULL;
+}
+
+bool ml_controller_pick(ml_controller *controller, const char *name, const char *key)
+{
+    ml_reconciler *reconciler = find_rehearsable(controller, name);
+    if (!reconciler)
+        return false;
+    if (!reconciler->spec->view)
+        return *key == '\0';
+    ml_found found = ml_view_get(reconciler->spec->view, key);
+    ml_reconciler_take_in(reconciler, found);
+    return ml_reconciler_covers(reconciler->spec, key, found.object);
+}
+
 typedef struct {
     const ml_reconciler_spec *spec;
     ml_snapshot objects;
@@ -45,8 +63,8 @@ static void add_if_covered(void *data, ml_found found)
 size_t ml_controller_sample(ml_controller *controller, const char *name, size_t limit,
                             void (*visit)(void *data, const char *key), void *data)
 {
-    ml_reconciler *reconciler = ml_reconciler_find(controller, name);
-    if (!reconciler || reconciler->spec->departures_only)
+    ml_reconciler *reconciler = find_rehearsable(controller, name);
+    if (!reconciler)
         return 0;
     if (!reconciler->spec->view) {
         visit(data, "");

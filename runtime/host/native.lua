@@ -187,6 +187,7 @@ function Engine:watch(plan, mailbox) end
 ---@field drain fun(self: host.Controller, grace: number)
 ---@field enqueue fun(self: host.Controller, reconciler: string, key?: string): boolean
 ---@field sample fun(self: host.Controller, reconciler: string, limit?: integer): string[], integer
+---@field pick fun(self: host.Controller, reconciler: string, key: string): boolean
 ---@field history fun(self: host.Controller): string[] names and records, in turn
 ---@field next_run fun(self: host.Controller, reconciler: string, key: string): number?
 ---@field counts fun(self: host.Controller): { keys: integer, ready: integer, running: integer, debouncing: integer }

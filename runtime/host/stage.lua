@@ -2,7 +2,6 @@
 -- private view of another's store and facts, and sends no write.
 local json = require("moonloop.json")
 local native = require("host.native")
-local tables = require("moonloop.internal.tables")
 
 ---@class host.Stage
 ---@field script host.Script
@@ -126,9 +125,11 @@ end
 ---@param key string
 ---@return host.Report? report nil if these scripts have no such key
 function Stage:run_one(reconciler, key)
-  local known = tables.index_of((self.controller:sample(reconciler)), key)
+  if not self.controller:pick(reconciler, key) then
+    return nil
+  end
   self.controller:enqueue(reconciler, key)
-  return known and self:next_report(reconciler, { [key] = true }) or nil
+  return self:next_report(reconciler, { [key] = true })
 end
 
 ---How many things a pass would have deleted.

@@ -52,6 +52,13 @@ static int l_sample(lua_State *L)
     return 2;
 }
 
+static int l_pick(lua_State *L)
+{
+    lua_pushboolean(
+        L, ml_controller_pick(check_controller(L), luaL_checkstring(L, 2), luaL_checkstring(L, 3)));
+    return 1;
+}
+
 static int l_counts(lua_State *L)
 {
     ml_controller_counts counts = ml_controller_count(check_controller(L));
@@ -101,9 +108,10 @@ static void closed(void *mailbox)
 int ml_host_engine_controller(lua_State *L)
 {
     static const luaL_Reg methods[] = {
-        {"install", l_install},   {"drain", l_drain},   {"enqueue", l_enqueue},
-        {"sample", l_sample},     {"counts", l_counts}, {"history", l_history},
-        {"next_run", l_next_run}, {"close", l_close},   {NULL, NULL},
+        {"install", l_install}, {"drain", l_drain},       {"enqueue", l_enqueue},
+        {"sample", l_sample},   {"pick", l_pick},         {"counts", l_counts},
+        {"history", l_history}, {"next_run", l_next_run}, {"close", l_close},
+        {NULL, NULL},
     };
     ml_engine *engine = ml_host_check_engine(L, 1);
     luaL_checktype(L, 2, LUA_TTABLE);

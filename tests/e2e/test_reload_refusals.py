@@ -139,6 +139,17 @@ class Refusals(reloading.TestCase):
             moonloop.wait_for_log("not rehearsed")
             self.assert_greets("hi", "web")
 
+    def test_a_wait_is_not_excused_on_an_object_that_the_running_scripts_leave_out(self):
+        with socket.create_server(("127.0.0.1", 0)) as silent:
+            url = f"http://127.0.0.1:{silent.getsockname()[1]}"
+            wait = f'if meta.name == "slow" then ctx:http({{ url = "{url}" }}) end'
+            self.add_account("slow")
+            self.edit(greeter(body=wait, keys='names = { "web" },'))
+            moonloop = self.replica("--rehearsal-timeout", "6s")
+            self.await_saved()
+            self.edit(greeter(body=wait))
+            moonloop.wait_for_log("reload rejected.*still waiting.*slow")
+
     def test_a_failure_after_acceptance_is_announced(self):
         moonloop = self.running(*LISTEN)
         self.edit(greeter(body='if not ctx.dry_run then error("only for real") end'))
