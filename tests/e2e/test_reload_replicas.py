@@ -1,5 +1,7 @@
 """Scripts in a ConfigMap: saved copies, starts, and several replicas."""
 
+import json
+
 import harness
 import reloading
 from harness import LISTEN
@@ -52,6 +54,26 @@ class Editing(reloading.TestCase):
         self.edit("broken")
         moonloop.start()
         self.assert_greets("hello", "new")
+
+    def test_with_every_slot_taken_a_retired_sets_previous_version_goes_first(self):
+        moonloop = self.running()
+        moonloop.stop()
+        records = self.records()
+        for slot in "2345678":
+            records["saved"][slot] = f"version-{slot}"
+            records["groups"][f"retired-{slot}"] = {
+                "previous" if slot == "5" else "accepted": f"version-{slot}"
+            }
+        self.kube.patch(
+            self.get("v1/ConfigMap", "scripts-status"), {"data": {"status.json": json.dumps(records)}}
+        )
+        moonloop.start()
+        self.await_saved()
+
+        self.assert_exits(self.push(greeter("hi")), 0)
+        after = self.records()
+        self.assertEqual(after["saved"], records["saved"] | {"5": after["groups"]["greeter"]["accepted"]})
+        self.assertEqual(self.get("v1/ConfigMap", "scripts-saved-5")["data"], {"greeter.lua": greeter("hi")})
 
 
 class Starting(reloading.TestCase):
@@ -178,6 +200,13 @@ class Replicas(reloading.TestCase):
         self.assert_exits(status, 0, "has not been judged")
         self.kube.patch(lease, {"spec": {"holderIdentity": ""}})
         self.assert_greets("hey", "web")
+
+    def test_a_crashed_replica_is_struck_off_by_its_successor(self):
+        self.running().kill()
+        (crashed,) = self.records()["replicas"]
+        self.replica()
+        harness.eventually(lambda: crashed not in self.records()["replicas"], timeout=60)
+        self.assertEqual(self.versions(), [self.records()["groups"]["greeter"]["accepted"]])
 
     def test_sets_of_controllers_keep_their_own_last_good_scripts(self):
         self.edit(greeter(), files={"other.lua": IDLE.format("")})

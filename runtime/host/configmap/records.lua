@@ -192,7 +192,8 @@ function M.reserve(status, version)
     manned[member.group or ""] = true
   end
   for name, group in pairs(status.groups) do
-    for field, value in pairs({ previous = 1, accepted = manned[name] and 3 or 2 }) do
+    local in_use = manned[name] and 1 or 0
+    for field, value in pairs({ previous = 1 + in_use, accepted = 3 + in_use }) do
       if group[field] then
         worth[group[field]] = math.max(worth[group[field]] or 0, value)
       end
