@@ -48,6 +48,20 @@ class Push(reloading.TestCase):
         self.assert_exits(self.push(greeter(body=DELETE_CHILDREN), "--force"), 0)
         self.assert_becomes(lambda: self.greeting("web"), None)
 
+    def test_a_refusal_after_the_upload_puts_the_configmap_back(self):
+        self.running()
+        before = self.edit(greeter(), files={"lib.old.lua": "return 1"}, annotations={"team": "a"})
+        self.await_saved()
+        # Passes as a proposal, and fails once it finds itself in the ConfigMap.
+        body = """local source = ctx:fetch("v1/ConfigMap", meta.namespace, "scripts").data["greeter.lua"]
+          assert(not source:find("too late"), "too late")"""
+        self.assert_exits(self.push(greeter("hi", body=body)), 1, "(?s)too late.*is as it was")
+        after = self.live(before)
+        self.assertNotEqual(after["metadata"]["resourceVersion"], before["metadata"]["resourceVersion"])
+        self.assertEqual(after["data"], before["data"])
+        self.assertEqual(after["metadata"]["annotations"], before["metadata"]["annotations"])
+        self.assert_greets("hello", "new")
+
     def test_a_refused_version_is_judged_afresh(self):
         moonloop = self.running()
         picky = greeter("hi", body='assert(meta.name ~= "bad")')
