@@ -254,6 +254,8 @@ void ml_key_wake(ml_actor *actor, ml_cause *cause)
     key->changed |= view && cause->change && !cause->change->author &&
                     strcmp(cause->change->key, actor->name) == 0 &&
                     strcmp(cause->kind, view->kind) == 0;
+    /* The leader deals with that change, or made it, so it must not lift the brake of the next. */
+    key->changed &= !keys_of(key)->standing_by;
     ml_queue_add(&key->item);
     if (key->pass)
         ml_run_interrupt(key->pass);

@@ -194,7 +194,8 @@ void ml_reconciler_notice(ml_reconciler *reconciler, const ml_view *view, ml_cau
 void ml_reconciler_admit(ml_reconciler *reconciler, bool open, bool leads)
 {
     const ml_reconciler_spec *spec = reconciler->keys.spec;
-    ml_queue_pause(reconciler->keys.queue, !open || !spec || (spec->leader && !leads));
+    reconciler->keys.standing_by = spec && spec->leader && !leads;
+    ml_queue_pause(reconciler->keys.queue, !open || !spec || reconciler->keys.standing_by);
 }
 
 void ml_reconciler_hurry(ml_reconciler *reconciler, double grace, bool superseded)

@@ -16,6 +16,7 @@ typedef struct ml_keys {
     ml_canary canary;
     const ml_reconciler_spec *canary_spec; /* NULL if the canary has no such reconciler */
     ml_troubles troubles;
+    bool standing_by; /* another replica runs them */
     size_t unswept;   /* keys that have not finished a pass since they were renewed */
     size_t knock_ons; /* keys whose next pass will be one: see supervisor.Run */
     void (*passed)(struct ml_keys *keys, ml_record *record); /* takes the record */

@@ -15,9 +15,10 @@ ROLLED_BACK = "reload rolled back"
 FAILS = mirror(body='assert(ctx.dry_run, "boom")')
 
 
-def gated(url, **parts):
+def gated(url, body="", **parts):
     """It can do nothing while the backend is away."""
-    return mirror(body=f'assert(assert(ctx:http({{ url = "{url}" }})).status == 200, "away")', **parts)
+    gate = f'assert(assert(ctx:http({{ url = "{url}" }})).status == 200, "away")'
+    return mirror(body=f"{gate} {body}", **parts)
 
 
 class Brake(mirroring.TestCase):
@@ -291,6 +292,22 @@ class Replicas(mirroring.TestCase):
         first.wait_for_log("controller started")
         backend.status = 200
         harness.eventually(lambda: self.records()["groups"]["mirror"]["accepted"] == good)
+        self.assert_mirrored()
+        self.assertEqual(self.lost(first, second), LIMIT)
+
+    def test_changes_that_the_last_leader_dealt_with_excuse_no_deletion(self):
+        # What scripts that read the store would delete cannot be told.
+        backend, parts = self.backend(), {"keys": "backoff = { max = 0.5 },", "body": 'ctx.store:get("x")'}
+        first = self.from_configmap(1, gated(backend.url, **parts), *ELECTED)
+        second = self.another(*ELECTED)
+        for number in range(10):
+            self.names.append(self.source(f"late{number}")["metadata"]["name"])
+        self.assert_mirrored()
+        backend.status = 503
+        self.assert_exits(self.push(gated(backend.url, suffix='"-cpy"', **parts)), 0, "proved nothing")
+        first.stop()
+        backend.status = 200
+        second.wait_for_log(f"{ROLLED_BACK}.*the brake")
         self.assert_mirrored()
         self.assertEqual(self.lost(first, second), LIMIT)
 
