@@ -22,7 +22,8 @@ SEED = int(os.environ.get("SOAK_SEED", 1))
 CHANGES_PER_FAULT, PAUSE = (12, 0.3) if MINUTES else (4, 0.1)
 QUIET = 6  # seconds; export compares with Consul at most every 5
 SETTLING = 180
-SPARE_MIB, SPARE_FILES = 3, 8
+SPARE = (3, "MiB"), (8, "files")
+MIN_SAMPLES = 6
 
 
 def differences(expected, found):
@@ -54,9 +55,12 @@ class Soak(harness.TestCase):
         self.converge()
         self.rounds(self.faults.mild + self.faults.harsh, until=MINUTES / 2)
         self.rounds(self.faults.mild, until=MINUTES)
+        while not self.has_history():
+            self.rounds(self.faults.mild, until=0)
         self.settle()
         if not harness.sanitized():
-            self.check_usage()
+            for replica in self.replicas.all:
+                self.check_usage(replica)
 
         survived = self.world.snapshot()
         for replica in self.replicas.all:
@@ -115,18 +119,26 @@ class Soak(harness.TestCase):
         self.converge()
         eventually(quiet, f"writes to stop (seed {SEED})", SETTLING)
 
-    def check_usage(self):
-        """Each process now, at rest, against the middle third of its life, since the first is warming up.
+    def has_history(self):
+        """On a busy machine even a mild fault may cost the Lease, and then both start afresh."""
+        return all(len(self.replicas.history(replica)) >= MIN_SAMPLES for replica in self.replicas.all)
 
-        A sample that follows a fault may catch a rehearsal, whose scripts are loaded only for a moment.
+    def check_usage(self, replica):
+        """Now against the middle third of its history, since the first is warming up.
+
+        A rehearsal that is still under way holds a set of scripts. Unlike a leak, that passes.
         """
-        self.replicas.sample()
-        for series in self.replicas.usage():
-            for samples, spare, unit in zip(series, (SPARE_MIB, SPARE_FILES), ("MiB", "files"), strict=False):
-                third = len(samples) // 3 or 1
-                middle, last = statistics.median(samples[-2 * third :][:third]), samples[-1]
-                self.report(f"{middle:.1f}, then {last:.1f} {unit}, over {len(samples)} faults")
-                self.assertLessEqual(last, middle + spare, f"{unit}: {samples}")
+        history = self.replicas.history(replica)
+        third = len(history) // 3
+        middles = [statistics.median(each) for each in zip(*history[third : 2 * third], strict=True)]
+
+        def as_before():
+            for middle, now, (spare, unit) in zip(middles, soak.usage(replica), SPARE, strict=True):
+                self.report(f"{middle:.1f}, then {now:.1f} {unit}, over {len(history)} faults")
+                self.assertLessEqual(now, middle + spare, f"{unit}, after {history}")
+            return True
+
+        eventually(as_before, "memory and files to be given back", SETTLING)
 
     def keep_logs(self):
         (ROOT / "build/soak").mkdir(parents=True, exist_ok=True)

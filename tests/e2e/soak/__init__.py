@@ -2,8 +2,8 @@
 
 from .faults import Faults
 from .ledger import Ledger
-from .replicas import Replicas
+from .replicas import Replicas, usage
 from .workload import Workload
 from .world import CRDS, World
 
-__all__ = ["CRDS", "Faults", "Ledger", "Replicas", "Workload", "World"]
+__all__ = ["CRDS", "Faults", "Ledger", "Replicas", "Workload", "World", "usage"]

@@ -30,7 +30,7 @@ class Replicas:
         self.scripts = Scripts(case.folder / "scripts")
         self._case, self._ledger = case, ledger
         self._editions, self._mended = 0, set()
-        self._samples = defaultdict(list)  # by process id
+        self._samples = defaultdict(list)  # by process and role, since a leader needs 3 MiB more
         self.edit()
         self.all = [self._new(world, registers) for registers in (True, False)]
 
@@ -106,13 +106,17 @@ class Replicas:
 
     def sample(self):
         for replica in filter(lambda each: each.running, self.all):
-            files = len(os.listdir(f"/proc/{replica.pid}/fd"))
-            memory = replica.memory("RssAnon") - PREVIOUS_MIB * len(_on_probation(replica))
-            self._samples[replica.pid].append((memory, files))
+            self.history(replica).append(usage(replica))
 
-    def usage(self):
-        """For each process now running: its private MiB and its open files, each at every `sample`."""
-        return [list(zip(*self._samples[replica.pid], strict=True)) for replica in self.all]
+    def history(self, replica):
+        """Its `usage` at every `sample` since it started, or came to lead."""
+        return self._samples[replica.pid, _leads(replica)]
+
+
+def usage(replica):
+    """Its private MiB, and its open files."""
+    memory = replica.memory("RssAnon") - PREVIOUS_MIB * len(_on_probation(replica))
+    return memory, len(os.listdir(f"/proc/{replica.pid}/fd"))
 
 
 def _on_probation(replica):
