@@ -8,12 +8,12 @@
 #include <limits.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "moonloop/base/log.h"
 #include "moonloop/base/metrics.h"
+#include "moonloop/base/signals.h"
 
 #define FLUSH_TIMEOUT_S 2
 
@@ -73,15 +73,12 @@ static void *drain(void *unused)
     return unused;
 }
 
-/* The thread inherits this mask, so that signals go to the threads that expect them. */
 static bool start_draining(void)
 {
-    sigset_t all, before;
     pthread_t thread;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    sigset_t before = ml_signals_block();
     bool started = pthread_create(&thread, NULL, drain, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    ml_signals_restore(&before);
     if (started)
         pthread_detach(thread);
     return started;

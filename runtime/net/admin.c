@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <microhttpd.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,6 +9,7 @@
 #include "moonloop/base/health.h"
 #include "moonloop/base/metrics.h"
 #include "moonloop/base/process_metrics.h"
+#include "moonloop/base/signals.h"
 
 #define MAX_CONNECTIONS 256U
 #define IDLE_TIMEOUT_S 10U
@@ -77,16 +77,12 @@ int ml_admin_start(const char *address, ml_admin **admin, ml_error *error)
     if (fd < 0)
         return -1;
 
-    /* The thread inherits this mask, so that signals go to the threads that expect them. */
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    sigset_t before = ml_signals_block();
     struct MHD_Daemon *daemon = MHD_start_daemon(
         MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, on_request, NULL,
         MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS,
         MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_S, MHD_OPTION_END);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    ml_signals_restore(&before);
     if (!daemon)
         return ml_fail(error, "cannot start the server on %s: %s", address, strerror(errno));
 

@@ -2,11 +2,11 @@
 #include "moonloop/kube/lease.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <uv.h>
 
+#include "moonloop/base/signals.h"
 #include "moonloop/kube/election.h"
 
 struct ml_lease {
@@ -115,7 +115,6 @@ static void on_closed(uv_handle_t *news)
     free(lease);
 }
 
-/* The thread inherits a full mask, so that signals keep reaching the thread that runs scripts. */
 static int start_thread(ml_lease *lease)
 {
     int rc = uv_loop_init(&lease->loop);
@@ -128,11 +127,9 @@ static int start_thread(ml_lease *lease)
     }
     lease->stop.data = lease;
 
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    sigset_t before = ml_signals_block();
     rc = uv_translate_sys_error(pthread_create(&lease->thread, NULL, run, lease));
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    ml_signals_restore(&before);
     if (rc < 0)
         close_loop(lease);
     return rc;
