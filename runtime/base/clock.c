@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <time.h>
 #include <uv.h>
 
 #include "moonloop/base/alloc.h"
@@ -26,7 +25,7 @@ struct ml_clock {
     int open_handles;
 };
 
-static double read_clock(clockid_t id)
+double ml_machine_time(clockid_t id)
 {
     struct timespec time;
     clock_gettime(id, &time);
@@ -35,7 +34,7 @@ static double read_clock(clockid_t id)
 
 double ml_monotonic(void)
 {
-    return read_clock(CLOCK_BOOTTIME);
+    return ml_machine_time(CLOCK_BOOTTIME);
 }
 
 static bool earlier(const ml_timer *a, const ml_timer *b)
@@ -162,7 +161,7 @@ double ml_clock_now(const ml_clock *clock)
 
 double ml_clock_wall(const ml_clock *clock)
 {
-    return clock->simulated ? clock->epoch + clock->now : read_clock(CLOCK_REALTIME);
+    return clock->simulated ? clock->epoch + clock->now : ml_machine_time(CLOCK_REALTIME);
 }
 
 double ml_clock_until_next(const ml_clock *clock)

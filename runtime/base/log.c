@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "log_output.h"
+#include "moonloop/base/clock.h"
 #include "moonloop/base/redact.h"
 #include "moonloop/base/rfc3339.h"
 
@@ -37,9 +37,7 @@ bool ml_log_enabled(ml_level level)
 
 static void add_time(ml_buf *line)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    ml_rfc3339_format(line, (double)now.tv_sec + (double)now.tv_nsec / 1e9, 3);
+    ml_rfc3339_format(line, ml_machine_time(CLOCK_REALTIME), 3);
 }
 
 static void add_redacted_string(ml_buf *line, const char *text, size_t len)

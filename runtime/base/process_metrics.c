@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "moonloop/base/clock.h"
 #include "moonloop/base/metrics.h"
 
 /* Fields of /proc/self/stat, as proc(5) numbers them. */
@@ -15,13 +15,6 @@ enum { AFTER_NAME = 3, THREADS = 20, START_TICKS = 22, VIRTUAL_BYTES, RESIDENT_P
 static void set(const char *name, const char *help, double value)
 {
     ml_metric_set(ml_metric_get(ML_GAUGE, name, help, NULL), value);
-}
-
-static double read_clock(clockid_t clock)
-{
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
 static bool read_stat(double fields[FIELDS])
@@ -43,7 +36,7 @@ static double start_time(double ticks)
 {
     static _Atomic double known;
     if (known == 0)
-        known = read_clock(CLOCK_REALTIME) - read_clock(CLOCK_BOOTTIME) +
+        known = ml_machine_time(CLOCK_REALTIME) - ml_machine_time(CLOCK_BOOTTIME) +
                 ticks / (double)sysconf(_SC_CLK_TCK);
     return known;
 }
@@ -71,7 +64,7 @@ void ml_process_metrics_update(void)
 {
     ml_metric_set(
         ml_metric_get(ML_COUNTER, "process_cpu_seconds_total", "User and system CPU time.", NULL),
-        read_clock(CLOCK_PROCESS_CPUTIME_ID));
+        ml_machine_time(CLOCK_PROCESS_CPUTIME_ID));
     set_limit("process_max_fds", "The limit on open file descriptors.", RLIMIT_NOFILE);
     set_limit("process_virtual_memory_max_bytes", "The limit on virtual memory.", RLIMIT_AS);
     count_descriptors();

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <time.h>
 
 struct uv_loop_s;
 typedef struct ml_clock ml_clock;
@@ -44,6 +45,8 @@ size_t ml_clock_sleepers(const ml_clock *clock);
 /* Simulated clocks only. Fires nothing. */
 void ml_clock_advance(ml_clock *clock, double seconds);
 
+/* One of the machine's clocks, as clock_gettime names them, on any thread. */
+double ml_machine_time(clockid_t id);
 /* The machine's monotonic time, on any thread. It also counts time spent suspended. */
 double ml_monotonic(void);
 
