@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "moonloop/base/jitter.h"
+#include "moonloop/kube/object.h"
 
 #define MIN_SERVER_TIMEOUT 300.0
 #define TIMEOUT_GRACE 30.0
@@ -140,13 +141,15 @@ static void on_end(void *data, const ml_reply *reply)
     }
 }
 
-/* Versions are integers of any length. Those of another form have no order. */
+static bool is_integer(const char *text)
+{
+    return *text && !text[strspn(text, "0123456789")];
+}
+
+/* Versions of any other form have no order. */
 static bool version_precedes(const char *a, const char *b)
 {
-    size_t a_len = strspn(a, "0123456789"), b_len = strspn(b, "0123456789");
-    if (!a_len || a[a_len] || b[b_len])
-        return false;
-    return a_len == b_len ? strcmp(a, b) < 0 : a_len < b_len;
+    return is_integer(a) && is_integer(b) && ml_version_compare(a, b) < 0;
 }
 
 static void on_check(void *data, const ml_reply *reply)
