@@ -27,8 +27,8 @@ typedef struct {
     int status; /* 0 without a whole answer */
     /*
      * When status is 0: "Timeout", "Refused", "Connection", "TLS", "TooLarge", "Invalid",
-     * "NotLeader", "NotServed", "Credentials" or "HeldBack", and a line for people. Else NULL,
-     * but for the answer to a dry run: see held_back.h.
+     * "NotLeader", "NotServed", "Credentials", "Behind" or "HeldBack", and a line for people. Else
+     * NULL, but for the answer to a dry run: see held_back.h.
      */
     const char *reason;
     const char *message;

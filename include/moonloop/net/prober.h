@@ -34,7 +34,9 @@ int ml_prober_probe(ml_prober *prober, const char *key, ml_json request, bool *r
                     ml_error *error);
 /* The version that `key` last asked for, borrowed until it next asks; NULL if it is unknown. */
 const char *ml_prober_state(const ml_prober *prober, const char *key, bool *ready);
-/* Appends a JSON list of the `target` and `error` of each such target, or nothing if there is none.
+/*
+ * Appends a JSON list of the `target` and `error` of each target that keeps failing, in a request
+ * with `patience`; nothing if there is none.
  */
 void ml_prober_failures(const ml_prober *prober, const char *key, ml_buf *out);
 /* Stops and forgets `key`. */

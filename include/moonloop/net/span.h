@@ -23,7 +23,7 @@ const ml_span_context *ml_span_identify(const ml_span *span);
 /* Each sets an attribute. Texts are copied, redacted and cut, and a NULL one is left out. */
 void ml_span_set_text(ml_span *span, const char *key, const char *text);
 void ml_span_set_integer(ml_span *span, const char *key, long long value);
-/* As ml_span_set_text, for what ml_redact_exempt calls public. */
+/* For what ml_redact_exempt calls public: it stays whole, and an empty one is left out too. */
 void ml_span_set_name(ml_span *span, const char *key, const char *name);
 /* Ignores a repeat. Past 32 links they are only counted. It may come after the end. */
 void ml_span_link(ml_span *span, const ml_span_context *other);
