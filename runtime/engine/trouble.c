@@ -86,14 +86,12 @@ static const char *holding_finalizer(const ml_trouble *trouble, const ml_run_spe
     return NULL;
 }
 
-static warning *new_warning(ml_trouble *trouble, const ml_run *run, const char *finalizer)
+static warning *new_warning(ml_trouble *trouble, const ml_run_spec *pass, const char *finalizer)
 {
-    const ml_run_spec *pass = ml_run_of(run);
     ml_clock *clock = ml_engine_clock(ml_world_of(pass->world)->engine);
     warning *self = ML_NEW(warning);
     *self = (warning){
         .world = pass->world,
-        .gate = ml_run_gate(run),
         .api_version = ml_strdup(ml_view_status(pass->view).api_version),
         .kind = ml_strdup(strrchr(pass->view->kind, '/') + 1),
         .finalizer = ml_strdup(finalizer),
@@ -116,9 +114,11 @@ static void plan_warning(ml_trouble *trouble, const ml_run *run)
     if (!wanted)
         return;
     if (!trouble->warning)
-        trouble->warning = new_warning(trouble, run, finalizer);
+        trouble->warning = new_warning(trouble, pass, finalizer);
 
     warning *self = trouble->warning;
+    /* The latest pass's, since that of one which a rollback ended never opens. */
+    self->gate = ml_run_gate(run);
     const char *controller = ml_world_of(pass->world)->name;
     char *message =
         finalizer ? ml_format("%s: the finalizer %s holds the deletion: %s", controller, finalizer,

@@ -46,6 +46,8 @@ void ml_events_free(ml_events *events)
 void ml_events_record(ml_events *events, const ml_event *event)
 {
     (void)events;
+    if (event->gate.open && !event->gate.open(event->gate.data))
+        return;
     ml_buf_printf(&warnings, "%.0f %s %s; ", ml_clock_wall(ml_engine_clock(engine)), event->reason,
                   event->message);
 }
@@ -222,6 +224,20 @@ static void a_failure_that_is_not_retried_is_told_when_there_is_room(void **stat
     assert_non_null(strstr(ml_buf_text(&warnings), "ReconcileFailed sample: invalid"));
 }
 
+static void a_pass_that_a_rollback_ended_does_not_silence_later_failures(void **state)
+{
+    (void)state;
+    script.error = "no";
+    tell(ML_WATCH_PUT, "'uid':'1'");
+    script.hangs = true;
+    run_until(2);
+    ml_controller_install(controller, program, (ml_canary){0}, 0);
+    ml_controller_follow(controller);
+    script.hangs = false;
+    run_until(100);
+    assert_string_equal(ml_buf_text(&warnings), "5 ReconcileFailed sample: no; ");
+}
+
 static void a_pass_that_hangs_is_stuck(void **state)
 {
     (void)state;
@@ -273,6 +289,7 @@ int main(void)
         TEST(failures_are_told_once_they_last_and_then_rarely),
         TEST(a_brief_failure_is_not_told),
         TEST(a_failure_that_is_not_retried_is_told_when_there_is_room),
+        TEST(a_pass_that_a_rollback_ended_does_not_silence_later_failures),
         TEST(a_pass_that_hangs_is_stuck),
         TEST(a_finalizer_that_hangs_is_told),
         TEST(the_finalizers_of_others_are_listed_but_not_told),
