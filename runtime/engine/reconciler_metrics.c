@@ -67,6 +67,7 @@ static const struct {
 
 struct ml_reconciler_metrics {
     const ml_queue *queue;
+    double concurrency;
     ml_timer refresh;
     ml_metric *metrics[METRICS];
 };
@@ -106,7 +107,9 @@ ml_reconciler_metrics *ml_reconciler_metrics_new(const ml_reconciler_spec *spec,
         self->metrics[i] =
             ml_metric_get(families[i].type, families[i].name, families[i].help, labels);
     }
-    ml_metric_set(self->metrics[CONCURRENCY], spec->queue.concurrency);
+    /* Added, and later taken off, since a successor with its label comes before it goes. */
+    self->concurrency = spec->queue.concurrency;
+    ml_metric_add(self->metrics[CONCURRENCY], self->concurrency);
     refresh(self);
     return self;
 }
@@ -115,8 +118,9 @@ void ml_reconciler_metrics_free(ml_reconciler_metrics *self)
 {
     if (!self)
         return;
+    ml_metric_add(self->metrics[CONCURRENCY], -self->concurrency);
     for (int i = 0; i < METRICS; i++)
-        if (families[i].type == ML_GAUGE)
+        if (families[i].type == ML_GAUGE && i != CONCURRENCY)
             ml_metric_set(self->metrics[i], 0);
     ml_timer_stop(&self->refresh);
     free(self);
