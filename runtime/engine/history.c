@@ -3,10 +3,8 @@
 #include <stdlib.h>
 
 #include "moonloop/base/map.h"
-#include "moonloop/base/redact.h"
 
 #define DEPTH 4
-#define MAX_ERROR 1024
 /* Roughly what the allocator and a timeline add to a record. */
 #define OVERHEAD 96
 
@@ -64,12 +62,9 @@ void ml_history_free(ml_history *history)
 void ml_history_add(ml_history *history, ml_record *record)
 {
     if (record->error) {
-        /* Redacted first, so that the cut leaves no half of a secret. */
-        ml_buf error = {0};
-        ml_redact(record->error, strlen(record->error), &error);
+        char *safe = ml_record_safe_error(record->error);
         free(record->error);
-        record->error = ml_strndup(ml_buf_text(&error), strnlen(ml_buf_text(&error), MAX_ERROR));
-        ml_buf_free(&error);
+        record->error = safe;
     }
     timeline *line = ml_map_remove(&history->timelines, record->name);
     line = line ? line : ML_NEW(timeline);

@@ -4,9 +4,11 @@
 #include <stdlib.h>
 
 #include "moonloop/base/json_members.h"
+#include "moonloop/base/redact.h"
 #include "moonloop/kube/object.h"
 
 #define MAX_STEPS 2048
+#define MAX_ERROR 1024
 
 /* Most records are never looked at, so a step is kept as its count and a run of texts. */
 #define TEXTS(step)                                                                                \
@@ -49,6 +51,16 @@ void ml_record_free(ml_record *record)
 bool ml_record_failed(const ml_record *record)
 {
     return record->outcome == ML_RUN_ERROR || record->outcome == ML_RUN_TERMINAL;
+}
+
+char *ml_record_safe_error(const char *error)
+{
+    /* Redacted first, so that the cut leaves no half of a secret. */
+    ml_buf text = {0};
+    ml_redact(error, strlen(error), &text);
+    char *safe = ml_strndup(ml_buf_text(&text), strnlen(ml_buf_text(&text), MAX_ERROR));
+    ml_buf_free(&text);
+    return safe;
 }
 
 void ml_record_add(ml_record *record, const ml_step *step, bool vital)

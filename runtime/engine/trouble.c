@@ -4,10 +4,8 @@
 #include <stdlib.h>
 
 #include "moonloop/base/jitter.h"
-#include "moonloop/base/redact.h"
 #include "moonloop/base/rfc3339.h"
 
-#define MAX_ERROR 1024
 /* How long passes may fail, and our finalizer may hold a deletion, before there is an Event. */
 #define FAILING_PATIENCE 5.0
 #define FINALIZER_PATIENCE 30.0
@@ -146,15 +144,10 @@ static double deletion_time(const ml_object *object)
 
 static void set_error(ml_trouble *trouble, const char *error)
 {
-    ml_buf text = {0};
-    if (error)
-        ml_redact(error, strlen(error), &text);
     ml_metric_add(trouble->all->failing, (error != NULL) - (trouble->error != NULL));
     free(trouble->error);
-    trouble->error =
-        error ? ml_strndup(ml_buf_text(&text), strnlen(ml_buf_text(&text), MAX_ERROR)) : NULL;
+    trouble->error = error ? ml_record_safe_error(error) : NULL;
     trouble->failures = error ? trouble->failures + 1 : 0;
-    ml_buf_free(&text);
 }
 
 /* An object that takes another's name starts afresh. */

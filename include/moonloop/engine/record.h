@@ -51,6 +51,8 @@ ml_record *ml_record_new(const char *reconciler, const char *key, const char *ca
                          double started);
 void ml_record_free(ml_record *record);
 bool ml_record_failed(const ml_record *record);
+/* An error as it may be kept and shown: redacted, and cut to 1 KiB. The caller frees it. */
+char *ml_record_safe_error(const char *error);
 /* Copies the step. Past 2 KiB of them it is only counted, unless it is `vital`. */
 void ml_record_add(ml_record *record, const ml_step *step, bool vital);
 
