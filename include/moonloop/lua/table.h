@@ -13,7 +13,7 @@ const char *ml_lua_required_field(lua_State *L, int table, const char *name);
 double ml_lua_number_field(lua_State *L, int table, const char *name, double fallback);
 bool ml_lua_boolean_field(lua_State *L, int table, const char *name);
 
-/* These set a field of the table on top. A NULL string sets nothing. */
+/* These set a field of the table on top. A NULL string sets it to nil. */
 void ml_lua_set_string(lua_State *L, const char *name, const char *value);
 void ml_lua_set_number(lua_State *L, const char *name, double value);
 void ml_lua_set_boolean(lua_State *L, const char *name, bool value);

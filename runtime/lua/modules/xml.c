@@ -1,4 +1,4 @@
-/* moonloop.internal.xml, the C half of moonloop.xml */
+/* moonloop.internal.native.xml, the C half of moonloop.xml */
 #include "support.h"
 
 #include "moonloop/base/xml.h"

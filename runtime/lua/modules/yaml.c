@@ -1,4 +1,4 @@
-/* moonloop.internal.yaml, the C half of moonloop.yaml */
+/* moonloop.internal.native.yaml, the C half of moonloop.yaml */
 #include "support.h"
 
 #include "moonloop/base/yaml.h"

@@ -47,11 +47,8 @@ static int l_server_of(lua_State *L)
     const char *text = luaL_checklstring(L, 1, &len);
     ml_kubeconfig *config;
     ml_error error;
-    if (ml_kubeconfig_parse(text, len, &config, &error) < 0) {
-        lua_pushnil(L);
-        lua_pushstring(L, error.message);
-        return 2;
-    }
+    if (ml_kubeconfig_parse(text, len, &config, &error) < 0)
+        return ml_lua_refuse(L, error.message);
     /* Copied, since a push may raise. */
     char server[MAX_SERVER + 1];
     snprintf(server, sizeof server, "%s", ml_kubeconfig_server(config));
