@@ -139,7 +139,9 @@ function Probations:progress()
   for _, each in ipairs(self:all()) do
     local probation, counts = each.probation, each.unit.controller:counts()
     progress = progress or { pending = 0, deleted = {} }
-    progress.deleted[each.unit.name] = probation.brake.count > 0 and probation.brake.count or nil
+    -- A canary must not hide the count of the main scripts, which a restart goes on from.
+    local deleted = math.max(probation.brake.count, progress.deleted[each.unit.name] or 0)
+    progress.deleted[each.unit.name] = deleted > 0 and deleted or nil
     progress.failure = progress.failure or probation.reported and probation.failure or nil
     sweep.keys, sweep.done = sweep.keys + counts.keys, sweep.done + math.max(0, counts.keys - counts.unswept)
     progress.sweep = progress.sweep

@@ -265,6 +265,8 @@ function Layers:edit(layer, revision, options)
     if options.canary then
       stack, canary =
         self.running, { revision = revision, selector = options.canary, terms = options.terms or {} }
+      -- Forcing a canary does not vouch for the scripts beside it.
+      options.terms = self.terms
     elseif self:is_proven(stack) then
       -- Going back needs no rehearsal: it would only object to undoing the harm.
       options.rehearse, options.undo =

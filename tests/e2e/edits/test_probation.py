@@ -383,3 +383,33 @@ class Canary(mirroring.TestCase):
     def test_a_bad_selector_is_named(self):
         self.assert_exits(self.push(self.UPPER, "--canary", "a b"), 2, "--canary takes a label selector")
         self.assert_exits(self.push(self.UPPER, "--canary", "tier=tset"), 0, "warning.*matches none of the 2")
+
+
+class CanaryBesideProbation(mirroring.TestCase):
+    """The accepted scripts are harmful, and cannot act yet."""
+
+    def start(self, *flags):
+        self.server, quick = self.backend(), "backoff = { max = 0.5 },"
+        moonloop = self.from_configmap(20, gated(self.server.url, keys=quick), *flags)
+        self.server.status = 503
+        self.assert_exits(self.push(gated(self.server.url, keys=quick, suffix='"-cpy"')), 0, "proved nothing")
+        return moonloop
+
+    def test_forcing_the_canary_leaves_their_brake_on_after_a_restart(self):
+        moonloop = self.start()
+        self.assert_exits(self.push(mirror(), "--canary", "tier=test", "--force"), 0)
+        moonloop.restart()
+        self.server.status = 200
+        moonloop.wait_for_log(f"{ROLLED_BACK}.*the brake")
+        self.assert_mirrored()
+        self.assertEqual(self.lost(moonloop), LIMIT)
+
+    def test_what_their_brake_counts_outlives_a_restart(self):
+        first = self.start("--on-regression", "keep")
+        self.assert_exits(self.push(mirror(), "--canary", "tier=test"), 0)
+        self.server.status = 200
+        harness.eventually(lambda: "is kept" in self.command("status", *self.place).stdout)
+        first.stop()
+        second = self.another("--on-regression", "keep")
+        second.wait_for_log("failed their probation")
+        self.assertEqual(self.lost(first, second), LIMIT)
