@@ -3,6 +3,7 @@ local failure = require("supervisor.failure")
 local flags = require("cli.flags")
 local native = require("supervisor.native")
 local suggest = require("moonloop.internal.util.suggest")
+local tables = require("moonloop.internal.util.tables")
 
 ---What each file runtime/cli/NAME.lua returns.
 ---@class cli.Command
@@ -15,7 +16,8 @@ local suggest = require("moonloop.internal.util.suggest")
 
 local M = {}
 
-local ORDER = {
+---In the order of the help.
+M.NAMES = {
   "run",
   "check",
   "test",
@@ -34,21 +36,10 @@ local ORDER = {
   "man",
 }
 
----@return string[]
-function M.names()
-  local names = {}
-  for _, name in ipairs(ORDER) do
-    if native.builtin("runtime/cli/" .. name .. ".lua") then
-      names[#names + 1] = name
-    end
-  end
-  return names
-end
-
 ---@return string
 local function overview()
   local lines = { "Usage: moonloop COMMAND [FLAGS]", "", "Runs Kubernetes controllers written in Lua.", "" }
-  for _, name in ipairs(M.names()) do
+  for _, name in ipairs(M.NAMES) do
     lines[#lines + 1] = ("  %-10s %s"):format(name, require("cli." .. name).summary)
   end
   lines[#lines + 1] = "\n`moonloop COMMAND --help` lists its flags. `moonloop --version` prints the version."
@@ -58,12 +49,10 @@ end
 ---@param name string
 ---@return cli.Command
 local function find(name)
-  for _, known in ipairs(M.names()) do
-    if known == name then
-      return require("cli." .. name)
-    end
+  if not tables.index_of(M.NAMES, name) then
+    error(failure.usage(("unknown command %q%s"):format(name, suggest.hint(name, M.NAMES))))
   end
-  error(failure.usage(("unknown command %q%s"):format(name, suggest.hint(name, M.names()))))
+  return require("cli." .. name)
 end
 
 ---@async

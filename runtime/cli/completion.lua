@@ -39,7 +39,7 @@ end
 ---@return string
 local function each_command(describe)
   local lines = {}
-  for _, name in ipairs(commands.names()) do
+  for _, name in ipairs(commands.NAMES) do
     describe(lines, name, require("cli." .. name))
   end
   return table.concat(lines, "\n")
@@ -86,7 +86,7 @@ local function bash()
     lines[#lines + 1] = ("    %s) words=%s ;;"):format(pattern, quote(table.concat(words, " ")))
     lines[#lines + 1] = command.arguments and case(name .. " ", offer(command.arguments))
   end)
-  return BASH:format(table.concat(commands.names(), " "), cases)
+  return BASH:format(table.concat(commands.NAMES, " "), cases)
 end
 
 local ZSH = [[

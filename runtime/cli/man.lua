@@ -63,7 +63,7 @@ return {
   flags = {},
   run = function()
     io.stdout:write(('.TH MOONLOOP 1 "" "moonloop %s"\n'):format(native.version), INTRODUCTION)
-    for _, name in ipairs(commands.names()) do
+    for _, name in ipairs(commands.NAMES) do
       io.stdout:write(section(name))
     end
     io.stdout:write(CLOSING)
