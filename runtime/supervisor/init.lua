@@ -80,6 +80,12 @@ function M.new(options)
   return self
 end
 
+---Whether the leader's duties are this replica's: not before its campaign, nor once it is stopping.
+---@return boolean
+function Supervisor:leads()
+  return self.campaigned == true and self.engine:leads() and not self.stopping
+end
+
 ---Starts each controller once its own watches have listed, and keeps readiness up to date.
 ---@async
 function Supervisor:attend()

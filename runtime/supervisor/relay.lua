@@ -36,18 +36,10 @@ function Relay.start(supervisor, namespace, name)
   return self
 end
 
----@private
----@return boolean
-function Relay:leads()
-  return self.supervisor.campaigned == true
-    and self.supervisor.engine:leads()
-    and not self.supervisor.stopping
-end
-
 ---@param controller string
 ---@param wakes { reconciler: string, key: string }[] already enqueued on this replica
 function Relay:pass_on(controller, wakes)
-  for _, wake in ipairs(self:leads() and {} or wakes) do
+  for _, wake in ipairs(self.supervisor:leads() and {} or wakes) do
     self.unsent[("%s\n%s\n%s"):format(controller, wake.reconciler, wake.key)] = true
     self.changes:put("")
   end
@@ -66,7 +58,7 @@ end
 ---@private
 ---@async
 function Relay:step()
-  if self.board:pending() or not (self:leads() or next(self.unsent)) then
+  if self.board:pending() or not (self.supervisor:leads() or next(self.unsent)) then
     return
   end
   local live = self.board:get()
@@ -80,7 +72,7 @@ function Relay:step()
   if not next(waiting) then
     return
   end
-  local text, leads = json.encode(waiting), self:leads()
+  local text, leads = json.encode(waiting), self.supervisor:leads()
   annotations[ANNOTATION] = not leads and (#text <= MAX_BYTES and text or annotations[ANNOTATION]) or nil
   object.metadata.annotations = annotations
   -- Taken out first, since the same key may be enqueued again meanwhile.

@@ -69,12 +69,9 @@ local function check_source(errors, source, defined)
   if line then
     return add(errors, ("%s:%d: %s stands in the code: type it afresh"):format(source.path, line, character))
   end
-  local chunk, err = load(source.text, "@" .. source.path, "t")
+  local chunk = load(source.text, "@" .. source.path, "t")
   if not chunk then
-    return add(
-      errors,
-      source.text:byte() == 27 and source.path .. ":1: bytecode cannot be loaded, only Lua source" or err
-    )
+    return add(errors, sources.syntax_error(source))
   end
   for _, read in ipairs(globals.undefined(chunk, defined)) do
     local nearest = #read.name > 3 and suggest.nearest(read.name, tables.sorted_keys(defined))

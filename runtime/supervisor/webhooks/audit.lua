@@ -1,5 +1,7 @@
 -- Shows live objects to a controller's webhooks and conversions, for a rehearsal and for `diff`.
+local api = require("supervisor.api")
 local calls = require("moonloop.internal.handlers.calls")
+local configuration = require("supervisor.webhooks.configuration")
 local handlers = require("supervisor.handlers")
 local json = require("moonloop.json")
 local resources = require("supervisor.rbac.resources")
@@ -45,14 +47,8 @@ local USER = { username = "moonloop", groups = { "system:authenticated" } }
 ---@return string? error nil for what does not exist
 local function get(engine, request)
   request.method = "GET"
-  local status, body, message = engine:request(request)
-  local reply = status and json.decode(body)
-  if status == 200 and type(reply) == "table" then
-    return reply
-  elseif status ~= 404 and body ~= "NotServed" then
-    message = not status and message or type(reply) == "table" and reply.message or "HTTP " .. status
-    return nil, ("cannot read %s: %s"):format(request.kind, message)
-  end
+  local reply, err = api.send(engine, request)
+  return reply, err and not err.absent and ("cannot read %s: %s"):format(request.kind, err.message) or nil
 end
 
 ---A page at a time, until `visit` gives true.
@@ -126,8 +122,7 @@ end
 local function visit_stored(options, handler)
   local resource = resource_of(options, handler)
   local name = resource.plural .. "." .. resource.group
-  local crd, err =
-    get(options.engine, { kind = "apiextensions.k8s.io/v1/CustomResourceDefinition", name = name })
+  local crd, err = get(options.engine, { kind = configuration.CRD, name = name })
   if not crd then
     return err and options.miss(err, true)
   end

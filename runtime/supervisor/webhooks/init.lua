@@ -119,13 +119,6 @@ function Webhooks:paths()
   return paths
 end
 
----@return boolean
-function Webhooks:may_register()
-  return self.supervisor.engine:leads()
-    and self.supervisor.campaigned == true
-    and not self.supervisor.stopping
-end
-
 ---Whether the caches that webhooks may read are as full as they will get. A kind that is converted here can
 ---be listed only once this replica is ready.
 ---@return boolean

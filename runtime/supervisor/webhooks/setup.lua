@@ -108,7 +108,7 @@ function Setup:register()
     local wrote = select(2, self.registrar:write(terms))
     self.first = nil
     first.done:put(wrote and "changed" or "")
-  elseif webhooks:may_register() then
+  elseif webhooks.supervisor:leads() then
     terms.peers = webhooks.supervisor.peers
     wait = math.min(wait, (self.registrar:write(terms)))
   end

@@ -1,4 +1,4 @@
--- One object that the webhooks' set-up follows and writes. A failed request raises a failure.
+-- One object that the webhooks' set-up, or the relay, follows and writes. A failed request raises a failure.
 local api = require("supervisor.api")
 local failure = require("supervisor.failure")
 local json = require("moonloop.json")
