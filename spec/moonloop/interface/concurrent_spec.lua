@@ -203,6 +203,25 @@ describe("a patch", function()
     assert.same({ "ClusterIP" }, seen(t))
   end)
 
+  it("(json) that fills a list which it adds does the same to each object", function()
+    local reconciler = { kind = WIDGET, concurrency = 1 }
+    local patch = {
+      { op = "add", path = "/spec/zones", value = json.array() },
+      { op = "add", path = "/spec/zones/-", value = "east" },
+    }
+    function reconciler.reconcile(ctx, widget)
+      ctx:patch(widget, patch, { type = "json" })
+    end
+    local t = s.start({ writes = { WIDGET }, reconcilers = { reconciler } }, {
+      objects = { object(WIDGET, "a", { spec = {} }), object(WIDGET, "b", { spec = {} }) },
+    })
+    t:settle()
+    assert.same(
+      { { "east" }, { "east" } },
+      { t:get(WIDGET, "shop", "a").spec.zones, t:get(WIDGET, "shop", "b").spec.zones }
+    )
+  end)
+
   it("comes to rest on an object that is outside the watch", function()
     local t = s.run({ reads = { { kind = CONFIG, labels = "job" } }, writes = { CONFIG } }, nil, function(ctx)
       see(ctx, ctx:get(CONFIG, "shop", "flags") ~= nil)

@@ -88,11 +88,11 @@ local OPERATIONS = {
 
 ---Raises a message if it does not apply.
 ---@param object table left as it is
----@param patch any[]
+---@param patch any[] left as it is too, though a step may edit the value that an earlier one added
 ---@return any patched
 return function(object, patch)
   local root = { document = tables.copy(object) }
-  for _, step in ipairs(patch) do
+  for _, step in ipairs(tables.copy(patch)) do
     local run = json.type(step) == "object" and OPERATIONS[step.op] or fail("unknown operation")
     run(root, step)
   end
