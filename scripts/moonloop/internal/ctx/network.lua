@@ -16,7 +16,7 @@ local text = schema.string
 local REQUEST = {
   url = text,
   method = text,
-  headers = schema.each(schema.either(text, schema.number), "a table of header names and values"),
+  headers = schema.headers,
   body = text,
   timeout = schema.period,
   tls = schema.table,
@@ -49,9 +49,7 @@ local function header_lines(request)
     headers["X-Amz-Security-Token"] = request.sigv4.session_token
   end
   for name, value in tables.sorted_pairs(headers) do
-    if not name:find("^[%w!#$%%&'*+.^_`|~-]+$") or tostring(value):find("[%z\r\n]") then
-      error(("the header %q has a line break, or a character that no name may have"):format(name), 0)
-    end
+    schema.check_header(name, value)
     lines[#lines + 1] = name .. ": " .. value .. "\n"
   end
   return table.concat(lines)
@@ -103,7 +101,8 @@ local function exchange(ctx, request, on_chunk)
 
   -- A query or a user's name may hold a credential.
   local method, place = sent.method or "GET", without_user(request.url:match("^[^?]*"))
-  if ctx._only and not (request.readonly or method == "GET" or method == "HEAD") then
+  local only_reads = request.readonly or method == "GET" or method == "HEAD"
+  if ctx._only and not only_reads then
     error(("a handler only reads, so it cannot send a %s without readonly = true"):format(method), 0)
   end
   local harm = (request.deletes or 0) > 0
@@ -129,7 +128,7 @@ local function exchange(ctx, request, on_chunk)
   end
   call:close()
   local held_back, stand_in = not status and body == "HeldBack", request.stand_in
-  local type = (request.readonly or method == "GET" or method == "HEAD") and "read" or "write"
+  local type = only_reads and "read" or "write"
   local details = held_back and details_of(request, harm) or nil
   native.step(type, method, nil, nil, place, tostring(status or body), request.deletes, details)
   if status and (status >= 500 or status == 429) or not status and not OWN_DOING[body] then

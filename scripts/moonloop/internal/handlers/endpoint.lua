@@ -11,7 +11,7 @@ local RESPONSE = {
       return schema.count[2](value) and value >= 200 and value <= 599
     end,
   },
-  headers = schema.each(schema.either(schema.string, schema.number), "a table of header names and values"),
+  headers = schema.headers,
   body = schema.either(schema.string, schema.table),
 }
 
@@ -30,9 +30,7 @@ end
 local function headers_of(response)
   local headers = {}
   for name, value in pairs(response.headers or {}) do
-    if not name:find("^[%w!#$%%&'*+.^_`|~-]+$") or tostring(value):find("[%z\r\n]") then
-      error(("the header %q has a line break, or a character that no name may have"):format(name), 0)
-    end
+    schema.check_header(name, value)
     headers[name:lower()] = tostring(value)
   end
   -- A browser must not take an echo of the request for a page.

@@ -101,6 +101,7 @@ M.fn = of_type("function")
 M.any = { "anything", type }
 M.list = { "a list", M.is_list }
 M.strings = M.each(M.string, "a list of strings", true)
+M.headers = M.each(M.either(M.string, M.number), "a table of header names and values")
 M.seconds = at_least("a number of seconds", 0)
 M.period = at_least("a number of seconds above 0", 1e-9)
 M.count = at_least("a whole number", 0, 1)
@@ -122,6 +123,15 @@ end
 function M.value(where, value, rule)
   if value == nil or not rule[2](value) then
     error(("%s must be %s, not %s"):format(where, rule[1], show(value)), 0)
+  end
+end
+
+---Raises unless these make exactly one line of an HTTP message.
+---@param name string
+---@param value string|number
+function M.check_header(name, value)
+  if not name:find("^[%w!#$%%&'*+.^_`|~-]+$") or tostring(value):find("[%z\r\n]") then
+    error(("the header %q has a line break, or a character that no name may have"):format(name), 0)
   end
 end
 
