@@ -9,10 +9,7 @@ local M = {}
 -- Longer keys need YAML's explicit form, "? key".
 local MAX_SIMPLE_KEY = 1000
 
-local RESERVED = {}
-for word in ("y n yes no on off true false null"):gmatch("%S+") do
-  RESERVED[word] = true
-end
+local RESERVED = tables.word_set("y n yes no on off true false null")
 
 ---Every document that is not empty.
 ---@param text string

@@ -1,4 +1,4 @@
--- The one controller that this state runs. declare.lua fills it in, and the rest only reads it.
+-- The one controller that this state runs. declare/init.lua fills it in, and the rest only reads it.
 
 ---@class ml.internal.Controller
 ---@field name string

@@ -11,7 +11,7 @@ local url = require("moonloop.url")
 
 local M = {}
 
-M.TYPES = {
+local CONTENT_TYPES = {
   merge = "application/merge-patch+json",
   json = "application/json-patch+json",
   strategic = "application/strategic-merge-patch+json",
@@ -241,7 +241,7 @@ local function request_for(write)
     name = (method ~= "POST" or write.subresource) and meta.name or nil,
     subresource = write.subresource,
     query = verb ~= "delete" and query or nil,
-    content_type = M.TYPES[write.type],
+    content_type = CONTENT_TYPES[write.type],
     body = json.encode(write.body),
     -- Only these replies hold the object itself.
     view = (write.subresource or "status") == "status" and write.kind.name or nil,

@@ -8,15 +8,15 @@ local M = {}
 local MAX_LEVEL, MAX_FRAMES, MAX_MESSAGES = 200, 12, 64
 
 ---The script's own frames when something was raised, innermost first.
----@class ml.internal.Origin
+---@class ml.internal.Trace
 ---@field line string "file:line: " of the first
 ---@field thread? thread that the last is on
 ---@field [integer] string
 
----@type table<table, ml.internal.Origin>
+---@type table<table, ml.internal.Trace>
 local of_tables = setmetatable({}, { __mode = "k" })
 ---A string cannot be a weak key, so these are dropped when there are many.
----@type table<string, ml.internal.Origin>
+---@type table<string, ml.internal.Trace>
 local of_messages, messages = {}, 0
 
 ---@param frame debuginfo
@@ -26,8 +26,8 @@ local function is_runtime(frame)
 end
 
 ---Adds the running coroutine's frames, unless it has them: a branch's error is raised again by its parent.
----@param origin? ml.internal.Origin
----@return ml.internal.Origin
+---@param origin? ml.internal.Trace
+---@return ml.internal.Trace
 local function trace(origin)
   origin = origin or { line = "" }
   for level = 3, origin.thread ~= running() and MAX_LEVEL or 0 do
