@@ -12,7 +12,7 @@ local M = {}
 
 M.KIND = "apiextensions.k8s.io/v1/CustomResourceDefinition"
 
-local UNDECODABLE, UNKNOWN = set("type value overflow"), set("unknown")
+local UNKNOWN = set("unknown")
 
 ---@param crd table
 ---@return string id such as example.com/Site
@@ -33,7 +33,7 @@ local function unusable(crd)
       return path .. " is missing"
     end
   end
-  return problems.describe(problems.only(at.problems, UNDECODABLE))
+  return problems.describe(problems.only(at.problems, Place.UNDECODABLE))
 end
 
 ---Other objects are passed over, since projects publish their CRDs in bundles.

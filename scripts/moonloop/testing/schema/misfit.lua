@@ -7,8 +7,6 @@ local decode = require("moonloop.testing.schema.decode")
 local json = require("moonloop.json")
 local schemas = require("moonloop.testing.schema")
 
-local UNDECODABLE = { type = true, value = true, overflow = true }
-
 ---@param kind ml.Kind
 ---@param reply string to a review
 ---@return string? problem
@@ -27,7 +25,7 @@ return function(kind, reply)
     end
   end
   for _, problem in ipairs(top.problems) do
-    if UNDECODABLE[problem.class] then
+    if Place.UNDECODABLE[problem.class] then
       return ("mutate left the object unreadable: %s %s"):format(problem.path, problem.text)
     end
   end

@@ -19,6 +19,9 @@ local json = require("moonloop.json")
 local Place = {}
 Place.__index = Place
 
+---The classes of problem for which Go cannot decode an object at all.
+Place.UNDECODABLE = { type = true, value = true, overflow = true }
+
 local MAX_SHOWN = 80
 local NONE = {}
 

@@ -17,7 +17,7 @@ local M = {}
 local OMITTED_WHEN_EMPTY = { "annotations", "finalizers", "labels", "managedFields", "ownerReferences" }
 local UNKNOWN, KEYS, UNMERGEABLE = set("unknown"), set("key unmergeable"), set("type unknown")
 local HAVE_DATA = set("ConfigMap Secret")
-local UNDECODABLE, UNCONVERTIBLE = set("type value overflow"), set("type value")
+local UNCONVERTIBLE = set("type value")
 
 local function drop_nulls(value)
   for key, field in pairs(value) do
@@ -104,7 +104,7 @@ function M.screen(target, object)
       target,
       decoding_problems(kind, kind.schema.built_in and object or { metadata = object.metadata })
     )
-    local refused = problems.only(found, target.converts and UNCONVERTIBLE or UNDECODABLE)
+    local refused = problems.only(found, target.converts and UNCONVERTIBLE or Place.UNDECODABLE)
     problems.refuse(refused, target.type_error, kind, object.metadata.name)
     prune(target, problems.only(found, UNKNOWN))
   end

@@ -49,7 +49,7 @@ end
 function M.resized(kind, object, scale)
   local at = Place.root()
   scale = decode(scale, M.KIND.schema, at) or refuse.with(400, "the body is not a Scale")
-  at.problems = problems.only(at.problems, { type = true, value = true, overflow = true })
+  at.problems = problems.only(at.problems, Place.UNDECODABLE)
   at:to("spec.replicas"):check(scale.spec.replicas, is.natural)
   problems.refuse(at.problems, 422, M.KIND, object.metadata.name)
   if (scale.metadata.uid or object.metadata.uid) ~= object.metadata.uid then
