@@ -1,4 +1,5 @@
 -- What must not be left once the owners are deleted.
+local Ledger = require("moonloop.testing.explore.ledger")
 local json = require("moonloop.json")
 local state = require("moonloop.testing.explore.state")
 local tables = require("moonloop.internal.util.tables")
@@ -111,11 +112,7 @@ function M.after_owners(run, references)
           name,
           failure and "; " .. failure or ""
         )
-        add(
-          detail,
-          failure and failure:match("^([^\n]-%.lua:%d+): ") or added[name].line,
-          reason_to_wait(run, added)
-        )
+        add(detail, failure and Ledger.line_in(failure) or added[name].line, reason_to_wait(run, added))
       end
     end
     local left, named = abandoned(ledger, subject)

@@ -149,6 +149,12 @@ function Ledger.line_of(call)
   return lines:match("[^\n]+")
 end
 
+---@param message string of an error
+---@return string? line FILE:LINE
+function Ledger.line_in(message)
+  return message:match("^([^\n]-%.lua:%d+): ")
+end
+
 ---@param process ml.testing.Process
 ---@param call supervisor.Call
 ---@return ml.explore.Request

@@ -85,12 +85,6 @@ local function writer_of(subject, ...)
   end
 end
 
----@param message string
----@return string?
-local function line_in(message)
-  return message:match("^([^\n]-%.lua:%d+): ")
-end
-
 ---@type ml.explore.Oracle
 local function comes_to_rest(run)
   local last = run.ledger.requests[#run.ledger.requests]
@@ -109,7 +103,7 @@ local function no_slip(run, references)
   end
   for _, slip in ipairs(run.ledger.slips) do
     if not known[slip] then
-      return { headline = "the script slips", details = { slip }, line = line_in(slip) }
+      return { headline = "the script slips", details = { slip }, line = Ledger.line_in(slip) }
     end
   end
 end
@@ -149,7 +143,7 @@ local function recovers(run, references)
   if actor then
     local message = run.failing[actor]
     local details = { ("%s: %s"):format(actor:gsub("%s+$", ""), message) }
-    local line = line_in(message)
+    local line = Ledger.line_in(message)
     return { headline = "it never stops failing", details = details, line = line, may_pass = true }
   end
 end
