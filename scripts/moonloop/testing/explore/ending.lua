@@ -23,7 +23,7 @@ local M = {}
 ---@field restless? string
 ---@field breach? ml.testing.Breach
 ---@field state? ml.explore.State at rest
----@field observed? ml.explore.State likewise, with its uids and times as they are
+---@field observed? ml.explore.State likewise, with its uids and times as they are; only without faults
 ---@field requests? ml.explore.Request[] those until then
 ---@field changes? ml.explore.Change[] likewise
 ---@field failing? table<string, string> by then
@@ -88,14 +88,16 @@ local function fill(trial, outcome)
   local ledger = subject.ledger
   outcome.state, outcome.requests = ledger:state(), tables.shallow(ledger.requests)
   outcome.changes, outcome.failing = tables.shallow(ledger.changes), tables.shallow(ledger.failing)
-  outcome.observed, outcome.unlabelled = ledger:observe(), subject:has_unlabelled()
+  -- Other runs are compared with this one. Of a shifted run, only the state is wanted.
+  local reference = not (plan.faults[1] or plan.shifted)
+  outcome.observed, outcome.unlabelled = reference and ledger:observe() or nil, subject:has_unlabelled()
   subject:trace("explore", "at rest; running every key again")
   outcome.rerun = stir(subject, function()
     -- A key that polls may have run at this very instant, and would write the same time again.
     process:advance(1)
     process:run_every_key()
   end)
-  if not plan.faults[1] then
+  if reference then
     subject:trace("explore", "restarting")
     outcome.restart = stir(subject, function()
       subject:crash(process)
