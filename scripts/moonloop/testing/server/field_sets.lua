@@ -54,6 +54,19 @@ local function or_nil(set)
   return next(set) and set or nil
 end
 
+---Every field of one part of a value.
+---@param part any
+---@param schema ml.testing.Schema of what holds it
+---@param key string
+---@return table
+local function of_part(part, schema, key)
+  local set = M.of(part, part_schema(schema, key))
+  if schema.keys and next(set) then
+    set[ITSELF] = {}
+  end
+  return set
+end
+
 ---Every field of a value.
 ---@param value any
 ---@param schema ml.testing.Schema
@@ -61,10 +74,7 @@ end
 function M.of(value, schema)
   local set = {}
   for key, part in pairs(parts(value, schema) or {}) do
-    set[key] = M.of(part, part_schema(schema, key))
-    if schema.keys and next(set[key]) then
-      set[key][ITSELF] = {}
-    end
+    set[key] = of_part(part, schema, key)
   end
   return set
 end
@@ -82,11 +92,10 @@ function M.changed(old, new, schema)
   if not (before and after) then
     return M.of(new, schema)
   end
-  local set, all = {}, nil
+  local set = {}
   for key, part in pairs(after) do
     if before[key] == nil then
-      all = all or M.of(new, schema)
-      set[key] = all[key]
+      set[key] = of_part(part, schema, key)
     else
       set[key] = M.changed(before[key], part, part_schema(schema, key))
     end

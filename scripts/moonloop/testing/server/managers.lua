@@ -124,7 +124,7 @@ function M.record(old, new, writer, schema)
       if writer.applied and not writer.force and not moonloop.equal(left, entry.fieldsV1) then
         refuse.with(409, "Apply failed with a conflict with %q", entry.manager)
       end
-      entry = moonloop.copy(entry)
+      entry = tables.shallow(entry)
       entry.fieldsV1 = field_sets.present(left, content, schema)
       entries[#entries + 1] = entry.fieldsV1 and entry
     end
