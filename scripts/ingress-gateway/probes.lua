@@ -12,7 +12,6 @@ M.TOPICS = "probe "
 local RESULTS = "probed "
 -- Each topic has one publisher, so nobody need be woken when all keys have reported.
 local ANYONE = { from = {} }
-local REDIRECTS = { { status = { 301, 302, 303, 307, 308 }, pass = true } }
 -- An old backend may be broken, and that may be why it is being left.
 local PATIENCE_WITH_OLD = 2
 
@@ -72,8 +71,10 @@ function M.have_passed(ctx, site, step, route)
     end
     local found = targets(ctx, site, route, site.redirected and not step.redirect and "https" or "http", list)
     local probe = knative.request(step.version, found, ctx.settings["probe-max-retry-seconds"])
-    probe.accept, probe.patience = step.redirect and REDIRECTS or probe.accept, patience or probe.patience
-    probe.proxy_protocol = site.gateway.proxy_protocol
+    if step.redirect then
+      probe.accept = { { status = { 301, 302, 303, 307, 308 }, pass = true } }
+    end
+    probe.patience, probe.proxy_protocol = patience or probe.patience, site.gateway.proxy_protocol
     probe = ctx:hook("probe", probe, ingress)
     -- A result holds for one state of one route, and not for an Ingress that is made again.
     probe.version = ("%s %s %d"):format(ingress.metadata.uid, meta.uid, meta.generation)

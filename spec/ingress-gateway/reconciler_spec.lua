@@ -210,4 +210,31 @@ describe("hooks", function()
     assert.same({ request = "9s" }, route(t).spec.rules[2].timeouts)
     assert.same({ min = "1.3" }, t:get(s.GATEWAY, "edge", "public").spec.listeners[2].tls.options)
   end)
+
+  it("that change the probes of one Ingress leave those of the others alone", function()
+    local hooks = function()
+      return {
+        probe = function(probe, ingress)
+          if ingress.metadata.name == "shop" then
+            probe.headers.Authorization = "Bearer shop"
+            table.insert(probe.accept, 1, { status = 301, pass = false })
+          end
+          return probe
+        end,
+      }
+    end
+    local t = s.start({ s.shop("v1", { httpOption = "Redirected" }) }, {
+      modules = { ["ingress-gateway.hooks"] = hooks },
+    })
+    local rules = { s.rule({ "blog.example.com" }, nil, { s.path("v1") }) }
+    s.change(t, s.ingress("blog", { httpOption = "Redirected", rules = rules }))
+    local tokens = {}
+    for _, probe in ipairs(t.probes) do
+      tokens[probe.headers.host] = probe.headers.authorization or "none"
+    end
+    assert.same(
+      { { ["shop.example.com"] = "Bearer shop", ["blog.example.com"] = "none" }, s.WAITING, "True" },
+      { tokens, s.ready(t), s.ready(t, "blog") }
+    )
+  end)
 end)

@@ -3,15 +3,10 @@ local api = require("lib.knative.api")
 
 local M = {}
 
-local HEADERS = {
-  ["User-Agent"] = "Knative-Ingress-Probe",
-  ["K-Network-Probe"] = "probe",
-  [api.HASH_HEADER] = api.HASH_OVERRIDE,
-}
-
 -- A gateway pod usually learns of a route sooner than this.
 local PATIENCE = 5
 
+---Its headers are its own, so a hook may edit them.
 ---@param version string
 ---@param targets ml.ProbeTarget[]
 ---@param max_retry number
@@ -21,7 +16,11 @@ function M.request(version, targets, max_retry, others)
   return {
     version = version,
     targets = targets,
-    headers = HEADERS,
+    headers = {
+      ["User-Agent"] = "Knative-Ingress-Probe",
+      ["K-Network-Probe"] = "probe",
+      [api.HASH_HEADER] = api.HASH_OVERRIDE,
+    },
     max_retry = max_retry,
     patience = PATIENCE,
     accept = {
