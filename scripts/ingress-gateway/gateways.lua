@@ -16,9 +16,10 @@ local PORT_NAMES = { http = { "http", "http2", "http-80" }, https = { "https", "
 ---@return ml.Error?
 function M.get(ctx, gateway, field)
   local live = ctx:get(api.GATEWAY, gateway.namespace, gateway.name, { fields = { field } })
-  return live,
-    not live and moonloop.error("GatewayDoesNotExist", "could not find Gateway " .. names.qualified(gateway))
-      or nil
+  if not live then
+    return nil, moonloop.error("GatewayDoesNotExist", "could not find Gateway " .. names.qualified(gateway))
+  end
+  return live
 end
 
 ---As the status of an Ingress gives it.
@@ -30,13 +31,8 @@ end
 function M.address(ctx, gateway)
   local service = gateway.service
   if service then
-    return {
-      domainInternal = ("%s.%s.svc.%s"):format(
-        service.name,
-        service.namespace,
-        ctx.settings["cluster-domain"]
-      ),
-    }
+    local domain = ctx.settings["cluster-domain"]
+    return { domainInternal = ("%s.%s.svc.%s"):format(service.name, service.namespace, domain) }
   end
   local live, err = M.get(ctx, gateway, "status.addresses")
   local first = moonloop.dig(live, "status", "addresses", 1)
@@ -71,8 +67,7 @@ end
 function M.pods(ctx, gateway, scheme)
   local service, pods = gateway.service, {}
   if not service then
-    local address, err = M.address(ctx, gateway)
-    address = address or error(err)
+    local address = assert(M.address(ctx, gateway))
     return { { ip = address.ip, host = address.domainInternal, port = api.PORTS[scheme] } }
   end
   local endpoints = ctx:get("v1/Endpoints", service.namespace, service.name)
@@ -82,10 +77,10 @@ function M.pods(ctx, gateway, scheme)
       pods[#pods + 1] = { ip = address.ip, port = assert(port).port }
     end
   end
-  return pods[1] and pods
-    or error(
-      moonloop.error("NoPods", "no gateway pods available behind Service " .. names.qualified(service))
-    )
+  if #pods == 0 then
+    error(moonloop.error("NoPods", "no gateway pods available behind Service " .. names.qualified(service)))
+  end
+  return pods
 end
 
 ---The ports on which it takes plain HTTP.
@@ -94,8 +89,8 @@ end
 ---@param gateway knative.Ref
 ---@return integer[]
 function M.http_ports(ctx, gateway)
-  local live, err = M.get(ctx, gateway, "spec.listeners")
-  return lists.union(lists.map(moonloop.dig(live or error(err), "spec", "listeners"), function(listener)
+  local live = assert(M.get(ctx, gateway, "spec.listeners"))
+  return lists.union(lists.map(moonloop.dig(live, "spec", "listeners"), function(listener)
     return listener.protocol == "HTTP" and listener.port or nil
   end))
 end

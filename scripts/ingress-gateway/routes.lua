@@ -23,6 +23,7 @@ local M = {}
 
 ---@param name string
 ---@param value any
+---@return string
 local function with_digest(name, value)
   return name .. "-" .. hash.sha256(json.encode(value)):sub(1, 8)
 end

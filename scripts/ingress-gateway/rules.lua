@@ -47,7 +47,7 @@ local function backend_ref(split)
     group = "",
     kind = "Service",
     name = split.serviceName,
-    port = tonumber(split.servicePort),
+    port = split.servicePort,
     weight = split.percent or 0,
     filters = { header_filter(split.appendHeaders) },
   }

@@ -114,7 +114,10 @@ local function set_listeners(ctx, ingress, gateway, wanted)
   ---@async
   local _, err = ctx:try(ctx.lock, ctx, "gateway " .. name, function()
     local live, missing = gateways.get(ctx, gateway, "spec.listeners")
-    local existing = moonloop.dig(live or wanted[1] and error(missing), "spec", "listeners") or {}
+    if not live and wanted[1] then
+      error(missing)
+    end
+    local existing = moonloop.dig(live, "spec", "listeners") or {}
     local list = merged(existing, wanted, prefix(ingress))
     if live and not moonloop.equal(list, existing) then
       local guard = { resourceVersion = live.metadata.resourceVersion }
