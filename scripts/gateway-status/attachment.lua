@@ -33,15 +33,6 @@ local function shares_hostname(listener, hostnames)
     end)
 end
 
----@param listener table
----@param kind string
----@return string?
-local function supports(listener, kind)
-  return lists.find(protocols.route_kinds(listener), function(name)
-    return name == kind
-  end)
-end
-
 ---@param ref table
 ---@return string
 local function describe_section(ref)
@@ -69,7 +60,8 @@ function M.listeners(cluster, route, ref, parent)
 
   local admitting = {}
   for _, listener in ipairs(named) do
-    if supports(listener, route.kind) and allowed.route(cluster, parent, listener, namespace) then
+    local supported = lists.contains(protocols.route_kinds(listener), route.kind)
+    if supported and allowed.route(cluster, parent, listener, namespace) then
       admitting[#admitting + 1] = listener
     end
   end

@@ -26,17 +26,9 @@ end
 
 ---@param pod ml.Object
 ---@param type string
----@return table?
-local function condition_of(pod, type)
-  return pod.status and conditions.find(pod.status.conditions, type)
-end
-
----@param pod ml.Object
----@param type string
 ---@return boolean
 function M.is_true(pod, type)
-  local condition = condition_of(pod, type)
-  return condition ~= nil and condition.status == "True"
+  return conditions.is_true(pod.status and pod.status.conditions, type)
 end
 
 ---@param pod ml.Object?
@@ -108,7 +100,7 @@ end
 ---@param now string
 ---@return table?
 function M.patch(pod, type, gate, now)
-  local old = condition_of(pod, type) or {}
+  local old = conditions.find(pod.status and pod.status.conditions, type) or {}
   if old.status == gate.status and old.reason == gate.reason and old.message == gate.message then
     return nil
   end
