@@ -39,7 +39,7 @@ typedef struct {
     bool namespaced;
     bool listed_absent;
     bool forbidden;      /* it counts as absent for want of a right */
-    bool withdrawn;      /* it stopped being served while we saw that it had objects */
+    bool withdrawn;      /* it is not served, but had objects when last we saw it */
     bool path_not_found; /* its path gave 404, and has not worked since */
     size_t asking;
     ml_call *lookup;
@@ -357,6 +357,8 @@ static void on_item_elsewhere(void *data, ml_json object)
     ml_fail(&cause, "this version is not served, but it has objects at %.*s",
             (int)strcspn(path, "?"), path);
     ml_call_cancel(&watch->reading);
+    /* While a CRD moves between versions, discovery can show neither. */
+    watch->withdrawn = true;
     report_unserved(watch, cause.message);
 }
 

@@ -60,6 +60,15 @@ class ServedVersions(harness.TestCase):
         self.assert_held("/v2/things")
         self.assert_recovers()
 
+    def test_objects_that_it_only_saw_in_another_version_outlive_that_version(self):
+        self.serve("v2")
+        self.assert_held("/v2/things")
+        self.things.restart()
+        self.assert_held("/v2/things")
+        self.serve()
+        self.assert_held("its objects were not deleted")
+        self.assertEqual(self.things.requests("delete"), [])
+
     def test_children_outlive_a_time_when_no_version_is_served(self):
         self.serve()
         self.assert_held("its objects were not deleted")
