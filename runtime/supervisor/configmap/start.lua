@@ -54,7 +54,7 @@ local function try_target(layers, maps, view, target)
   if not revision or target.canary and not canary then
     return err or "the canary's saved copy is missing"
   end
-  layers.terms = proven and target.terms or layers.terms
+  layers.resumed.configmap = target.terms
   layers.canary = canary
     and { revision = canary, selector = target.canary.selector, terms = { force = target.canary.force } }
   local problem = try(layers, revision, proven)

@@ -40,6 +40,7 @@ local verdicts = require("supervisor.reload.verdict")
 ---@field proven supervisor.Stack the last that finished probation
 ---@field earlier supervisor.Stack for each layer that has changed, what was proven before that
 ---@field terms supervisor.Terms
+---@field resumed table<supervisor.Layer, supervisor.Terms?> those on which each layer is to start
 ---@field canary? supervisor.CanaryEdit
 ---@field keepers table<supervisor.Layer, supervisor.Keeper>
 ---@field refusals table<supervisor.Layer, supervisor.LastRefusal?>
@@ -60,7 +61,7 @@ function M.new(supervisor, setup, rolls_back)
   local self = setmetatable({ supervisor = supervisor, setup = setup, rolls_back = rolls_back }, Layers)
   self.running = { folder = empty, config = setup.file, configmap = empty }
   self.proven, self.earlier, self.keepers, self.terms = tables.shallow(self.running), {}, {}, {}
-  self.refusals = {}
+  self.refusals, self.resumed = {}, {}
   supervisor.probations.listener = {
     proved = function()
       log.info("probation finished", { version = self:version(self.running).name })
@@ -178,10 +179,28 @@ function Layers:options_for(stack, canary, options)
   }
 end
 
+---The layers share one probation, so it has the strictest of their terms.
+---@private
+---@return supervisor.Terms
+function Layers:resumed_terms()
+  local force, deleted = nil, {}
+  for layer in pairs(self.running) do
+    local terms = self:on_probation(layer) and (self.resumed[layer] or {})
+    if terms then
+      force = force ~= false and terms.force == true
+      for name, count in pairs(terms.deleted or {}) do
+        deleted[name] = math.max(deleted[name] or 0, count)
+      end
+    end
+  end
+  return { force = force or nil, deleted = deleted }
+end
+
 ---Starts the controllers on `running`, `proven` and `canary`. Raises a failure, and starts nothing, if any
 ---does not load.
 ---@async
 function Layers:start()
+  self.terms = self:resumed_terms()
   self.supervisor:start(
     self:version(self.running),
     self:options_for(self.running, self.canary, { terms = self.terms })

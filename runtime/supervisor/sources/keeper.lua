@@ -67,8 +67,8 @@ function Keeper.new(layers, layer, watcher)
   layers.running[layer], layers.proven[layer], layers.keepers[layer] =
     revision, known.proven or revision, self
   if layers:on_probation(layer) then
-    layers.terms = assert(known.accepted).id == layers.running[layer].id and known.terms or {}
-    layers.terms.force = layers.terms.force or force or nil
+    local terms = assert(known.accepted).id == revision.id and known.terms or {}
+    layers.resumed[layer] = { force = terms.force or force, deleted = terms.deleted }
   end
   self:show_refusal()
   return self

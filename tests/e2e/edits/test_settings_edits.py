@@ -129,6 +129,28 @@ class Files(mirroring.TestCase):
         self.assert_mirrored()
         self.assertEqual(self.lost(moonloop), LIMIT)
 
+    def test_forcing_one_layer_while_it_is_down_lifts_no_brake_for_the_other(self):
+        config, note = self.folder / "config.yaml", "mirror: {suffix: -copy, note: precious}\n"
+        config.write_text(note)
+        moonloop = self.from_folder(10, SET, "--config", config)
+        harmful, forced = SET.replace("ctx.settings.suffix", '"-cpy"'), "mirror: {suffix: -cpy}\n"
+        moonloop.scripts.write("mirror.lua", harmful)
+        folder_id = re.search("echo (.*) >", moonloop.wait_for_log("scripts all the same"))[1]
+        moonloop.scripts.write("mirror.lua", SET)
+        config.write_text(forced)
+        line = re.search("`(.*)`", moonloop.wait_for_log("settings all the same"))[1]
+        for rounds, (script, accept, settings) in enumerate(
+            [(harmful, folder_id, "mirror: {suffix: -cop}\n"), (harmful + "\n", "", f"{forced}{line}\n")], 1
+        ):
+            moonloop.stop()
+            moonloop.scripts.write("mirror.lua", script)
+            moonloop.scripts.write("accept", accept)
+            config.write_text(settings)
+            moonloop.start()
+            moonloop.wait_for_log("reload rolled back")
+            self.assert_mirrored()
+            self.assertEqual(self.lost(moonloop), rounds * LIMIT)
+
     def test_it_says_when_it_cannot_remember(self):
         (self.folder / "file").touch()
         moonloop = self.from_folder(1, env={"XDG_STATE_HOME": self.folder / "file"})
