@@ -104,12 +104,18 @@ local function parse(data)
   local types = times + changes * 9
   local afterwards = by_rule(data:match("\n([^\n]*)\n$"))
   return function(at)
-    for i = 0, changes - 1 do
-      local ends = integer(data, times + i * 8, 8)
-      if at < ends then
-        local type = i > 0 and data:byte(times + changes * 8 + i - 1) or 0
-        return integer(data, types + type * 6, 4), ends
+    local low, high = 0, changes
+    while low < high do
+      local middle = math.floor((low + high) / 2)
+      if at < integer(data, times + middle * 8, 8) then
+        high = middle
+      else
+        low = middle + 1
       end
+    end
+    if low < changes then
+      local type = low > 0 and data:byte(times + changes * 8 + low - 1) or 0
+      return integer(data, types + type * 6, 4), integer(data, times + low * 8, 8)
     end
     return afterwards(at)
   end
