@@ -4,7 +4,6 @@
 #include <luajit.h>
 #include <lualib.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "moonloop/base/alloc.h"
 #include "moonloop/lua/coverage.h"
@@ -131,13 +130,6 @@ static void pace_collector(const ml_state *state)
     lua_gc(state->L, LUA_GCSETPAUSE, small ? 200 : 150);
 }
 
-static double cpu_time(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
 int ml_state_resume(ml_state *state, lua_State *thread, int nargs, void *owner, ml_usage *usage)
 {
     if (state->exhausted) {
@@ -146,7 +138,7 @@ int ml_state_resume(ml_state *state, lua_State *thread, int nargs, void *owner, 
     }
     pace_collector(state);
     size_t allocated = state->allocated;
-    double started = usage ? cpu_time() : 0;
+    double started = usage ? ml_machine_time(CLOCK_THREAD_CPUTIME_ID) : 0;
     bool guarded = state->limits.cpu > 0;
 
     state->owner = owner;
@@ -158,7 +150,7 @@ int ml_state_resume(ml_state *state, lua_State *thread, int nargs, void *owner, 
     state->owner = NULL;
 
     if (usage) {
-        usage->cpu += cpu_time() - started;
+        usage->cpu += ml_machine_time(CLOCK_THREAD_CPUTIME_ID) - started;
         usage->allocated += state->allocated - allocated;
     }
     return status;
