@@ -256,9 +256,10 @@ end
 ---The set of targets in each group, and of rules in each security group.
 function Aws:state()
   local state = {}
-  for name in pairs(self.groups) do
-    for _, target in ipairs(self:targets(name)) do
-      state[name .. " " .. target] = true
+  for name, group in pairs(self.groups) do
+    for identity, health in pairs(group.targets) do
+      local zone = self.zones[identity] and "@" .. self.zones[identity] or ""
+      state[name .. " " .. identity .. zone] = not health:find("draining") or nil
     end
   end
   for id, group in pairs(self.security_groups) do
