@@ -33,3 +33,12 @@ class Redaction(harness.TestCase):
         page = moonloop.ask("/metrics")[1]
         redacted = [line.split()[0] for line in page.splitlines() if "[redacted]" in line]
         self.assertEqual(redacted, ['seen_total{controller="namesake",password="[redacted]"}'])
+
+    def test_diff_shows_no_part_of_a_password_in_a_url(self):
+        call = 'ctx:http({ method = "POST", url = "http://me:hun@ter2@127.0.0.1:9/hook" })'
+        reconciler = f"{{ reconcile = function(ctx) {call} end }}"
+        source = f'return require("moonloop").controller({{ reconcilers = {{ {reconciler} }} }})'
+        harness.Scripts(self.folder / "mine").write("caller.lua", source)
+        shown = self.command("diff", "--scripts", self.folder / "mine").stdout
+        self.assertIn("POST http://127.0.0.1:9/hook", shown)
+        self.assertNotIn("ter2", shown)

@@ -58,7 +58,7 @@ end
 ---@param url string
 ---@return string
 local function without_user(url)
-  return (url:gsub("//[^/@]*@", "//"))
+  return (url:gsub("//[^/?#]*@", "//"))
 end
 
 ---@param lines string
