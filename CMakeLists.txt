@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(moonloop VERSION 0.1.0 LANGUAGES C)
+project(moonloop VERSION 0.2.0 LANGUAGES C)
 
 option(MOONLOOP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(MOONLOOP_TESTS "Build the C unit tests" OFF)

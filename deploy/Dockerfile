@@ -1,4 +1,4 @@
-# `make image`, or from the top of the repository: docker build -f deploy/Dockerfile -t moonloop:0.1.0 .
+# `make image`, or from the top of the repository: docker build -f deploy/Dockerfile -t moonloop:0.2.0 .
 FROM debian:12-slim AS build
 ARG DEBIAN_FRONTEND=noninteractive
 RUN apt-get update -qq && apt-get upgrade -qq -y \

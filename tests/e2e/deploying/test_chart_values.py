@@ -90,7 +90,7 @@ class Values(ChartCase):
         )
         spec = self.template()["spec"]
         self.assertEqual(spec["serviceAccountName"], "mine")
-        self.assertEqual(spec["containers"][0]["image"], f"moonloop:0.1.0@{DIGEST}")
+        self.assertEqual(spec["containers"][0]["image"], f"moonloop:0.2.0@{DIGEST}")
         for right in (("get", "", "limitranges"), ("patch", "elbv2.k8s.aws", "targetgroupbindings")):
             self.assert_becomes(lambda right=right: account.may(*right), True)
         daemon = self.template("DaemonSet", "moonloop-export")
