@@ -67,7 +67,7 @@ function Keeper.new(layers, layer, watcher)
   layers.running[layer], layers.proven[layer], layers.keepers[layer] =
     revision, known.proven or revision, self
   if layers:on_probation(layer) then
-    local terms = assert(known.accepted).id == revision.id and known.terms or {}
+    local terms = assert(known.accepted).id == layers.running[layer].id and known.terms or {}
     layers.resumed[layer] = { force = terms.force or force, deleted = terms.deleted }
   end
   self:show_refusal()
