@@ -184,6 +184,7 @@ function Supervisor:start(version, options)
   for i, name in ipairs(self.names) do
     self.units[i] = Unit.new(self, scripts[i], version)
     self:assign(self.units[i], self.units[i].main, canaries[i], options)
+    native.set_health("ready", name, "starting")
     verdicts.register(name)
     regressions:add(0, { controller = name })
   end
