@@ -11,6 +11,7 @@ local native = require("supervisor.native")
 ---@field private place supervisor.WatchedPlace
 ---@field private watch supervisor.Watch
 ---@field private last? { aim: string, at: number, repeats: integer } its latest write
+---@field private replaced? string the version that that was made over, "" for none, until the watch moves on
 local Watched = {}
 Watched.__index = Watched
 
@@ -18,6 +19,14 @@ Watched.__index = Watched
 
 ---A write that someone keeps undoing is repeated at once this often, and then ever more slowly.
 local FREE_REPEATS, LONGEST_PAUSE = 3, 300
+---How long the watch has to show a write. One that changed nothing is never shown.
+local LAG = 10
+
+---@param object ml.Object?
+---@return string
+local function version_of(object)
+  return object and object.metadata.resourceVersion or ""
+end
 
 ---@param engine supervisor.Engine
 ---@param place supervisor.WatchedPlace
@@ -40,7 +49,9 @@ end
 
 ---@return ml.Object?
 function Watched:peek()
-  return self.watch:objects()[1]
+  local object = self.watch:objects()[1]
+  self.replaced = self.replaced == version_of(object) and self.replaced or nil
+  return object
 end
 
 ---Whether its watch has yet to list, or to fail.
@@ -75,22 +86,21 @@ function Watched:send(method, body)
   return not err
 end
 
----As `send`, but it does not fight another writer.
+---As `send`, but it does not fight another writer, nor repeat a write that the watch has yet to show.
 ---@async
 ---@param method "POST"|"PUT"|"PATCH"|"DELETE"
 ---@param body table
 ---@param aim string what the write is for: the same again means that it was undone
 ---@return number wait the longest until it is worth asking again
 function Watched:insist(method, body, aim)
-  local now, last = native.monotonic(), self.last
+  local now, last, version = native.monotonic(), self.last, version_of(self:peek())
   local repeats = last and last.aim == aim and now - last.at < 2 * LONGEST_PAUSE and last.repeats + 1 or 0
-  local wait = last
-    and repeats > FREE_REPEATS
-    and last.at + math.min(2 ^ (repeats - FREE_REPEATS), LONGEST_PAUSE) - now
+  local pause = repeats > FREE_REPEATS and math.min(2 ^ (repeats - FREE_REPEATS), LONGEST_PAUSE) or 0
+  local wait = last and last.at + math.max(pause, repeats > 0 and self.replaced and LAG or 0) - now
   if wait and wait > 0 then
     return wait
   elseif self:send(method, body) then
-    self.last = { aim = aim, at = now, repeats = repeats }
+    self.last, self.replaced = { aim = aim, at = now, repeats = repeats }, version
     if repeats == FREE_REPEATS then
       log.warn("another writer keeps undoing the webhooks' registration", { object = self.title })
     else

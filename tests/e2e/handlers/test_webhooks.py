@@ -121,6 +121,23 @@ class Admission(webhooks.TestCase):
 
 
 class Registration(webhooks.TestCase):
+    def test_repeats_no_write_that_its_watch_has_yet_to_show(self):
+        proxy, caught_up = self.fault_proxy(), threading.Event()
+
+        def answer(request):
+            if request.watches and "validatingwebhook" in request.path:
+                caught_up.wait(30)
+            return request.forward()
+
+        proxy.intercept(answer)
+        moonloop = self.serve(policy(), via=proxy)
+        harness.eventually(lambda: moonloop.writes("validatingwebhookconfigurations"))
+        self.kube.delete(self.configuration(MUTATING))
+        self.assert_becomes(lambda: len(moonloop.writes("mutatingwebhookconfigurations")), 2)
+        with self.assert_no_writes(moonloop, 0.3):
+            caught_up.set()
+        self.assertEqual(len(moonloop.writes("validatingwebhookconfigurations")), 1)
+
     def test_keeps_what_others_add_and_mends_what_is_its_own(self):
         moonloop = self.serve(policy())
         added = {"key": "control-plane", "operator": "DoesNotExist"}
