@@ -223,10 +223,15 @@ end
 function Aws:targets(name)
   local list = {}
   for identity, state in moonloop.sorted_pairs(self.groups[name or "web"].targets) do
-    local zone = self.zones[identity] and "@" .. self.zones[identity] or ""
-    list[#list + 1] = not state:find("draining") and identity .. zone or nil
+    list[#list + 1] = self:member(identity, state)
   end
   return list
+end
+
+---A target as specs name it, unless it is leaving.
+function Aws:member(identity, state)
+  local zone = self.zones[identity] and "@" .. self.zones[identity] or ""
+  return not state:find("draining") and identity .. zone or nil
 end
 
 function Aws:rules(id)
@@ -258,8 +263,10 @@ function Aws:state()
   local state = {}
   for name, group in pairs(self.groups) do
     for identity, health in pairs(group.targets) do
-      local zone = self.zones[identity] and "@" .. self.zones[identity] or ""
-      state[name .. " " .. identity .. zone] = not health:find("draining") or nil
+      local member = self:member(identity, health)
+      if member then
+        state[name .. " " .. member] = true
+      end
     end
   end
   for id, group in pairs(self.security_groups) do
